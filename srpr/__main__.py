@@ -1,0 +1,7 @@
+"""`python -m srpr` is the `srpr` command."""
+
+import sys
+
+from srpr.runs.cli import main
+
+sys.exit(main())

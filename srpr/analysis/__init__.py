@@ -1,0 +1,1 @@
+"""Measures of trained models. Nothing here trains a network."""

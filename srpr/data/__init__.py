@@ -1,0 +1,1 @@
+"""Scenes and tasks, in NumPy alone."""

@@ -1,0 +1,136 @@
+"""The Relations Game's tasks: which objects go in which cells, and what the label is."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from srpr.data.free_scenes import free_scenes
+from srpr.data.grid import draw_cells, ground_truth
+from srpr.data.objects import OBJECT_SETS, ObjectSet
+from srpr.data.scenes import LabelledScenes
+from srpr.data.splits import draw_until, seeded
+from srpr.errors import check_choice
+
+Column = Int[np.ndarray, " n"]
+Cells = Int[np.ndarray, "n 9"]  # an object's number, or -1 for an empty cell
+Drawn = tuple[Cells, Bool[np.ndarray, " n"]]  # and whether each scene came out as its label says
+Task = Callable[[Column, Column, ObjectSet, np.random.Generator], Callable[[Column], Drawn]]
+
+PATTERNS = ("AAA", "AAB", "ABA", "ABB", "ABC")
+ASKED = {"column_patterns": ("ABA", "AAB", "ABB"), "row_patterns": PATTERNS}
+
+_LETTERS = np.array([["ABC".index(letter) for letter in pattern] for pattern in PATTERNS])
+_ROWS = np.arange(9).reshape(3, 3)
+_COLUMNS = _ROWS.T
+_LINES = np.concatenate([_ROWS, _COLUMNS, [[0, 4, 8], [2, 4, 6]]])
+
+
+def _place(*groups: tuple[Int[np.ndarray, "*n 3"], Int[np.ndarray, "n 3"]]) -> Cells:
+    """Put each (cells, objects) group on an empty grid."""
+    cells = np.full((len(groups[0][1]), 9), -1)
+    for where, objects in groups:
+        cells[np.arange(len(cells))[:, None], where] = objects
+    return cells
+
+
+def _triples(
+    patterns: Column, objects: ObjectSet, rng: np.random.Generator
+) -> tuple[Int[np.ndarray, "n 3"], Bool[np.ndarray, " n"]]:
+    """Three objects in each pattern, and whether C really differs from both A and B."""
+    a = rng.integers(len(objects), size=len(patterns))
+    b = objects.different(a, rng)
+    c = objects.different(np.where(rng.random(len(a)) < 0.5, a, b), rng)
+    return np.take_along_axis(np.stack([a, b, c], axis=1), _LETTERS[patterns], axis=1), (c != a) & (c != b)
+
+
+def _other_unless(labels: Column, patterns: Column, rng: np.random.Generator) -> Column:
+    """The same pattern where the label is true, and any of the other four where it is false."""
+    return (patterns + (1 - labels) * rng.integers(1, len(PATTERNS), len(labels))) % len(PATTERNS)
+
+
+def _between(
+    lines: Int[np.ndarray, "lines 3"],
+    scattered_share: float,
+    labels: Column,
+    _tasks: Column,
+    objects: ObjectSet,
+    rng: np.random.Generator,
+) -> Callable[[Column], Drawn]:
+    scattered = (labels == 0) & (rng.random(len(labels)) < scattered_share)
+
+    def draw(rows: Column) -> Drawn:
+        three = rng.integers(len(objects), size=(len(rows), 3))
+        last = np.where(labels[rows], three[:, 0], objects.different(three[:, 0], rng))
+        three[:, 2] = np.where(scattered[rows], three[:, 2], last)
+        anywhere = np.argsort(rng.random((len(rows), 9)), axis=1)[:, :3]
+        cells = _place((np.where(scattered[rows, None], anywhere, rng.choice(lines, len(rows))), three))
+        along = cells[:, _LINES]
+        holds = ((along >= 0).all(-1) & (along[..., 0] == along[..., 2])).any(-1)
+        return cells, holds == labels[rows]
+
+    return draw
+
+
+def _patterns(
+    lines: Int[np.ndarray, "lines 3"],
+    asked: tuple[str, ...],
+    labels: Column,
+    tasks: Column,
+    objects: ObjectSet,
+    rng: np.random.Generator,
+) -> Callable[[Column], Drawn]:
+    shown = _other_unless(labels, np.array([PATTERNS.index(pattern) for pattern in asked])[tasks], rng)
+
+    def draw(rows: Column) -> Drawn:
+        three, valid = _triples(shown[rows], objects, rng)
+        return _place((rng.choice(lines, len(rows)), three)), valid
+
+    return draw
+
+
+def _row_matching(
+    labels: Column, _tasks: Column, objects: ObjectSet, rng: np.random.Generator
+) -> Callable[[Column], Drawn]:
+    top_patterns = rng.integers(len(PATTERNS), size=len(labels))
+    bottom_patterns = _other_unless(labels, top_patterns, rng)
+
+    def draw(rows: Column) -> Drawn:
+        top, top_valid = _triples(top_patterns[rows], objects, rng)
+        bottom, bottom_valid = _triples(bottom_patterns[rows], objects, rng)
+        return _place((_ROWS[0], top), (_ROWS[2], bottom)), top_valid & bottom_valid
+
+    return draw
+
+
+_TASKS: dict[str, Task] = {
+    "between": partial(_between, _LINES, 0.25),
+    "between_columns": partial(_between, _COLUMNS, 0.0),
+    "column_patterns": partial(_patterns, _COLUMNS, ASKED["column_patterns"]),
+    "row_matching": _row_matching,
+    "row_patterns": partial(_patterns, _ROWS[[0, 2]], ASKED["row_patterns"]),
+}
+TASKS = (*_TASKS, "free")
+
+
+def relations_game(
+    task: str, n: int = 1000, seed: int = 0, objects: str = "pentominoes", split: str = "all"
+) -> LabelledScenes:
+    """Generate `n` scenes of a task, with labels balanced within each of its questions.
+
+    `split` is "train", "validation", "test" or "all". The first three share no scene, whatever the task or seed.
+    `free` scenes ask nothing, so their labels are all zero.
+    """
+    check_choice("task", task, TASKS)
+    check_choice("object set", objects, OBJECT_SETS)
+    rng, object_set = seeded(f"{task}/{objects}", n, seed, split), OBJECT_SETS[objects]
+    if task == "free":
+        return free_scenes(n, object_set, split, rng)
+    questions = len(ASKED[task]) if task in ASKED else 1
+    tasks, labels = np.divmod(rng.permutation(n) % (2 * questions), 2)
+    cells = draw_until(n, _TASKS[task](labels, tasks, object_set, rng), split)
+    blocks = np.concatenate([object_set.blocks(), np.zeros((1, 3, 3, 3), np.uint8)])[cells]
+    masks, slots, factors = ground_truth(blocks, rng)
+    images = draw_cells(blocks)
+    return LabelledScenes(images=images, masks=masks, slots=slots, factors=factors, labels=labels, tasks=tasks)

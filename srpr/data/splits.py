@@ -1,0 +1,58 @@
+"""Seeding, and splits that share no scene because a scene's content decides its split."""
+
+import zlib
+from collections.abc import Callable
+
+import numpy as np
+from jaxtyping import Bool, Int, UInt8, UInt64
+
+from srpr.errors import SrprError, check_choice
+
+SPLITS = {"all": range(10), "train": range(8), "validation": range(8, 9), "test": range(9, 10)}
+
+
+def seeded(name: str, n: int, seed: int, split: str) -> np.random.Generator:
+    """Check a generator's arguments, and give it a random stream of its own."""
+    check_choice("split", split, SPLITS)
+    for what, value, least in (("n", n, 1), ("seed", seed, 0)):
+        if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+            raise SrprError(f"{what} must be a whole number, {least} or more, not {value!r}.")
+    return np.random.default_rng([seed, zlib.crc32(f"{name}/{split}".encode())])
+
+
+def content_hash(content: Int[np.ndarray, "n *rest"]) -> UInt64[np.ndarray, " n"]:
+    """A well-mixed hash of each row, the same on every platform."""
+    state = np.zeros(len(content), np.uint64)
+    for column in content.reshape(len(content), -1).T.astype(np.uint64):
+        state = (state ^ column) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(1)
+        state ^= state >> np.uint64(29)
+    return state
+
+
+def in_split(content: Int[np.ndarray, "n *rest"], split: str) -> Bool[np.ndarray, " n"]:
+    """Which scenes belong to `split`: eight tenths are for training, one for validation, one for test."""
+    return np.isin(content_hash(content) % np.uint64(10), SPLITS[split])
+
+
+def held_out(images: UInt8[np.ndarray, "n height width 3"], parts: int = 5) -> Bool[np.ndarray, " n"]:
+    """Mark about one image in `parts`. Copies of an image all fall on the same side."""
+    checksums = np.array([zlib.crc32(image.tobytes()) for image in images])
+    return content_hash(checksums) % np.uint64(parts) == 0
+
+
+def draw_until(
+    n: int,
+    draw: Callable[[Int[np.ndarray, " m"]], tuple[Int[np.ndarray, "m *rest"], Bool[np.ndarray, " m"]]],
+    split: str,
+) -> Int[np.ndarray, "n *rest"]:
+    """Redraw each row until it is valid and in `split`. `draw(rows)` gives (content, valid).
+
+    A row keeps its number through the redraws, so whatever was fixed for it, such as its label, stays balanced.
+    """
+    pending = np.arange(n)
+    found, valid = draw(pending)
+    pending = pending[~(valid & in_split(found, split))]
+    while len(pending):
+        found[pending], valid = draw(pending)
+        pending = pending[~(valid & in_split(found[pending], split))]
+    return found

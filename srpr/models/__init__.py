@@ -1,0 +1,1 @@
+"""Equinox models. Each handles one example, and `jax.vmap` makes the batch."""

@@ -1,0 +1,46 @@
+"""Object sparsity: the rules that turn a head's scores into attention over objects."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
+
+
+class Training(eqx.Module):
+    """What a model is told during training, and not at test: a random key, and the share of steps done."""
+
+    key: PRNGKeyArray
+    progress: Float[Array, ""]
+
+
+def sparsemax(logits: Float[ArrayLike, "*batch n"]) -> Float[Array, "*batch n"]:
+    """The nearest probability vector to `logits`, over the last axis (Martins and Astudillo, 2016).
+
+    The result is max(logits - τ, 0), where τ makes it sum to 1. Comparing all pairs finds the support
+    faster than sorting does, for the few dozen objects of a scene.
+    """
+    z = jnp.asarray(logits, float)
+    z = z - jax.lax.stop_gradient(z.max(-1, keepdims=True))
+    fixed = jax.lax.stop_gradient(z)
+    support = jax.nn.relu(fixed[..., :, None] - fixed[..., None, :]).sum(-2) < 1
+    tau = (jnp.where(support, z, 0).sum(-1, keepdims=True) - 1) / support.sum(-1, keepdims=True)
+    return jnp.where(support, jnp.maximum(z - tau, 0), 0)
+
+
+def gumbel(logits: Float[Array, "*batch n"], training: Training | None = None) -> Float[Array, "*batch n"]:
+    """One object only (Jang et al., 2017): the best at test, a sampled one in training.
+
+    The gradient is that of a softmax whose temperature falls from 2 to 0.5 over training.
+    """
+    if training is None:
+        return jax.nn.one_hot(logits.argmax(-1), logits.shape[-1])
+    noisy = logits + jax.random.gumbel(training.key, logits.shape)
+    soft = jax.nn.softmax(noisy / (2 * 0.25**training.progress))
+    return gumbel(noisy) + (soft - jax.lax.stop_gradient(soft))
+
+
+def attend(rule: str, logits: Float[Array, "*batch n"], training: Training | None) -> Float[Array, "*batch n"]:
+    """Apply the rule of that name."""
+    if rule == "gumbel":
+        return gumbel(logits, training)
+    return sparsemax(logits) if rule == "sparsemax" else jax.nn.softmax(logits)

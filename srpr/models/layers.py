@@ -1,0 +1,72 @@
+"""Small layers that the models share. Each acts on the last axis of an array of any shape."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+
+def host_rng(key: PRNGKeyArray) -> np.random.Generator:
+    """A NumPy generator for initial weights. Drawing them in JAX would compile a program for every shape."""
+    return np.random.default_rng(np.asarray(jax.random.key_data(key)))
+
+
+def as_weight(values: Float[np.ndarray, "*shape"]) -> Float[Array, "*shape"]:
+    """A NumPy array as a trainable float32 leaf."""
+    return jax.device_put(values.astype(np.float32))
+
+
+class Linear(eqx.Module):
+    """`x @ weight + bias`. A gain of 2 suits a layer that a ReLU follows."""
+
+    weight: Float[Array, "inputs outputs"]
+    bias: Float[Array, " outputs"] | None
+
+    def __init__(self, inputs: int, outputs: int, *, bias: bool = True, gain: float = 1.0, key: PRNGKeyArray) -> None:
+        self.weight = as_weight(host_rng(key).normal(0, np.sqrt(gain / inputs), (inputs, outputs)))
+        self.bias = as_weight(np.zeros(outputs)) if bias else None
+
+    def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+        return x @ self.weight if self.bias is None else x @ self.weight + self.bias
+
+
+class MLP(eqx.Module):
+    """Linear layers with a ReLU between each two. `sizes` starts with the input's width."""
+
+    layers: list[Linear]
+
+    def __init__(self, sizes: Sequence[int], *, key: PRNGKeyArray) -> None:
+        keys = jax.random.split(key, len(sizes))
+        self.layers = [
+            Linear(inputs, outputs, gain=1 if i == len(sizes) - 2 else 2, key=keys[i])
+            for i, (inputs, outputs) in enumerate(pairwise(sizes))
+        ]
+
+    def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+        for layer in self.layers[:-1]:
+            x = jax.nn.relu(layer(x))
+        return self.layers[-1](x)
+
+
+class LayerNorm(eqx.Module):
+    """Zero mean and unit variance along the last axis, then a learned scale and shift."""
+
+    scale: Float[Array, " width"]
+    shift: Float[Array, " width"]
+
+    def __init__(self, width: int) -> None:
+        self.scale, self.shift = as_weight(np.ones(width)), as_weight(np.zeros(width))
+
+    def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
+        centred = x - x.mean(-1, keepdims=True)
+        return centred * jax.lax.rsqrt(jnp.mean(centred**2, -1, keepdims=True) + 1e-5) * self.scale + self.shift
+
+
+def coordinates(side: int) -> Float[np.ndarray, "side*side 2"]:
+    """The (x, y) of each cell of a square grid, in reading order, from -1 to 1."""
+    line = np.linspace(-1, 1, side, dtype=np.float32)
+    return np.stack(np.meshgrid(line, line), axis=-1).reshape(-1, 2)

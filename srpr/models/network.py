@@ -1,0 +1,69 @@
+"""A whole model: encoder, reasoner and task MLP."""
+
+from collections.abc import Callable, Sequence
+
+import equinox as eqx
+import jax
+from jaxtyping import Array, Float, PRNGKeyArray, Shaped
+
+from srpr.models.attention import Training
+from srpr.models.encoders import Standardise
+from srpr.models.layers import MLP, Linear
+
+
+class TaskMLP(eqx.Module):
+    """Answer logits from the reasoner's output with the question appended.
+
+    The first layer is split in two, so that a scene's output is multiplied once for all its questions.
+    """
+
+    relations: Linear
+    question: Linear
+    rest: MLP
+
+    def __init__(self, inputs: int, question_width: int, sizes: Sequence[int], *, key: PRNGKeyArray) -> None:
+        keys = jax.random.split(key, 3)
+        self.relations = Linear(inputs, sizes[0], key=keys[0])
+        self.question = Linear(question_width, sizes[0], bias=False, key=keys[1])
+        self.rest = MLP(sizes, key=keys[2])
+
+    def __call__(
+        self, relations: Float[Array, "*questions inputs"], questions: Float[Array, "questions width"]
+    ) -> Float[Array, "questions answers"]:
+        return self.rest(jax.nn.relu(self.relations(relations) + self.question(questions)))
+
+
+class TransferHead(eqx.Module):
+    """Stage 2's task MLP. Standardising its frozen inputs eases training, and adds nothing that it could not learn."""
+
+    standardise: Standardise
+    mlp: TaskMLP
+
+    def __call__(
+        self,
+        relations: Float[Array, " inputs"],
+        questions: Float[Array, "questions width"],
+        training: Training | None = None,
+    ) -> Float[Array, "questions answers"]:
+        return self.mlp(self.standardise(relations), questions)
+
+
+class Network(eqx.Module):
+    """scene → objects → relations → answers. `asks_reasoner` hands the questions to the reasoner as well."""
+
+    encoder: Callable[..., Float[Array, "objects features"]]
+    reasoner: Callable[..., Float[Array, "*questions outputs"]]
+    head: Callable[..., Float[Array, "questions answers"]]
+    asks_reasoner: bool = eqx.field(static=True, default=False)
+
+    def relations(
+        self, scene: Shaped[Array, "*scene"], questions: Float[Array, "questions width"], training: Training | None = None
+    ) -> Float[Array, "*questions outputs"]:
+        """What the task MLP reads."""
+        objects = self.encoder(scene)
+        return self.reasoner(objects, training, questions) if self.asks_reasoner else self.reasoner(objects, training)
+
+    def __call__(
+        self, scene: Shaped[Array, "*scene"], questions: Float[Array, "questions width"], training: Training | None = None
+    ) -> Float[Array, "questions answers"]:
+        return self.head(self.relations(scene, questions, training), questions)

@@ -1,0 +1,1 @@
+"""The run store, experiments, notebook execution, workers and the command line."""

@@ -1,0 +1,68 @@
+"""Which notebooks to execute for which seeds, in what order, and which runs each will ask the store for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from srpr.errors import SrprError, check_choice
+from srpr.settings import BENCHMARKS, MODELS, PROFILES, Experiment, RunSettings, pretraining
+from srpr.settings.side_experiments import FOLLOW_UPS, IN_G, search
+
+_ONCE = {"00", "01", "06"}  # these run for the first seed alone; any other notebook runs for each seed
+_REASONERS = {"03": ("predinet", "slot_predinet"), "04": ("relation_net",), "05": ("mha",)}
+_READS = {"06": ("02", "03", "04", "05"), "00": ("06",)}  # the notebooks whose tables it shows
+
+
+@dataclass(frozen=True)
+class Job:
+    """One execution of one notebook. It starts when the jobs named in `after` have succeeded."""
+
+    notebook: Path
+    profile: str
+    seed: int
+    out: Path
+    after: tuple[str, ...] = ()
+
+    @property
+    def number(self) -> str:
+        return self.notebook.name[:2]
+
+    @property
+    def name(self) -> str:
+        return self.notebook.stem if self.number in _ONCE else f"{self.notebook.stem}-seed{self.seed}"
+
+    def runs(self) -> list[RunSettings]:
+        """The runs behind this job. They serve the estimate and the progress line: the notebook decides."""
+        profile, fields = PROFILES[self.profile], []
+        if self.number in _REASONERS:
+            models = [model for model in MODELS if model[1] in _REASONERS[self.number]]
+            fields = [{"encoder": e, "reasoner": r, "benchmark": b} for e, r in models for b in BENCHMARKS]
+        if self.number == "04":
+            fields.append(IN_G)
+        if self.number == "06" and profile.side_experiments:
+            fields = [*search(), *(fields for group in FOLLOW_UPS.values() for fields in group)]
+        experiments = [Experiment(**given, profile=self.profile, seed=self.seed) for given in fields]
+        needs_slots = profile.slots and (experiments or self.number == "02")
+        slots = [pretraining(self.profile, d, self.seed) for d in ("relations_game", "sort_of_clevr") if needs_slots]
+        stages = [stage for e in experiments for stage in (e.stage1(), e.stage2()) if stage]
+        return list(dict.fromkeys([*slots, *stages]))
+
+
+def plan(folder: Path, profile: str, seeds: Sequence[int] | None, only: Sequence[str] | None, out: Path) -> list[Job]:
+    """The jobs, each after those that it waits for."""
+    check_choice("profile", profile, PROFILES)
+    notebooks = {path.name[:2]: path for path in sorted(folder.glob("[0-9][0-9]_*.ipynb"))}
+    if not notebooks:
+        raise SrprError(f"There are no notebooks named like 03_predinet.ipynb in {folder}.")
+    chosen = {number.zfill(2) for number in only or notebooks}
+    for number in sorted(chosen):
+        check_choice("notebook", number, notebooks)
+    seeds = list(dict.fromkeys(Experiment(seed=seed).seed for seed in seeds or PROFILES[profile].seeds))
+    jobs: list[Job] = []
+    for number in sorted(chosen, key=lambda number: (number == "00", number)):
+        for seed in seeds[:1] if number in _ONCE else seeds:
+            after = [job for job in jobs if job.number in _READS.get(number, ())]
+            if number in _REASONERS and PROFILES[profile].slots:
+                after = [job for job in jobs if (job.number, job.seed) == ("02", seed)]
+            jobs.append(Job(notebooks[number], profile, seed, out, tuple(job.name for job in after)))
+    return jobs

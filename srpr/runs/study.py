@@ -1,0 +1,88 @@
+"""What a notebook works with: its checked parameters, and the output folder that they name."""
+
+import io
+from collections.abc import Iterable
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from srpr.models.autoencoder import SlotAutoencoder
+from srpr.runs import tables
+from srpr.runs.files import write
+from srpr.runs.places import output_folder
+from srpr.runs.result import Result, run
+from srpr.runs.slots import load_slots, slot_run
+from srpr.runs.store import Run, Store
+from srpr.settings import PROFILES, Experiment, pretraining
+from srpr.settings.schema import Dataset
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SMOKE_WARNING = "smoke test of a few steps: these numbers are not results"
+
+
+def provenance(table: pd.DataFrame, computed: bool) -> str:
+    """The profile and seeds behind a table, and where it comes from."""
+    profile, seeds = table["profile"].iloc[0], sorted(set(table["seed"]))
+    origin = SMOKE_WARNING if profile == "smoke" else "computed in this run" if computed else "read from results/"
+    return f"{profile} profile, seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}; {origin}"
+
+
+class Study:
+    """One profile and one seed, and where their runs, tables and figures go."""
+
+    def __init__(self, profile: str = "quick", seed: int = 0, out: str | PathLike[str] | None = None) -> None:
+        self.profile, self.seed = profile, Experiment(profile=profile, seed=seed).seed
+        self.settings, self.out = PROFILES[profile], output_folder(out, profile)
+        self.store = Store(self.out / "store")
+        self.store.check()
+
+    def __repr__(self) -> str:
+        return f"Study({self.caption})"
+
+    @property
+    def caption(self) -> str:
+        """What to write under a table or figure of this study."""
+        return provenance(pd.DataFrame({"profile": [self.profile], "seed": [self.seed]}), computed=True)
+
+    def experiment(self, **fields: Any) -> Experiment:
+        """An experiment with this study's profile and seed."""
+        return Experiment(**({"profile": self.profile, "seed": self.seed} | fields))
+
+    def run(self, **fields: Any) -> Result:
+        """Run such an experiment, or load it if it has been run."""
+        return run(self.experiment(**fields), self.out)
+
+    def pretraining(self, dataset: Dataset) -> Run:
+        """This study's pretraining run for a dataset. It is trained now, unless it is stored or shipped."""
+        return slot_run(self.profile, pretraining(self.profile, dataset, self.seed), self.store)
+
+    def slots(self, dataset: Dataset) -> SlotAutoencoder:
+        """This study's Slot Attention for a dataset."""
+        return load_slots(self.pretraining(dataset))
+
+    def record(self, name: str, rows: Iterable[tables.Row]) -> None:
+        """Add rows to one of the output folder's tables. The profile and the seed are filled in."""
+        tables.record(self.out, name, ({"profile": self.profile, "seed": self.seed} | row for row in rows))
+
+    def record_cells(self, result: Result) -> None:
+        """Add a result to Table 1, and its learning curve to the curves."""
+        self.record("table1", tables.table1_rows(result))
+        self.record("curves", tables.curve_rows(result))
+
+    def table(self, name: str) -> tuple[pd.DataFrame, str]:
+        """This profile's rows of a table, or the reference rows if it has none, and a caption that says which."""
+        own = tables.read(self.out / f"{name}.csv")
+        own = own if own.empty else own.loc[own["profile"] == self.profile]
+        table = tables.reference(name) if own.empty else own
+        return table, provenance(table, computed=not own.empty)
+
+    def save(self, figure: "Figure", name: str, caption: str | None = None) -> "Figure":
+        """Write a figure to `figures/` with its caption, and return it. A caption of its own means many seeds."""
+        figure.supxlabel(caption or self.caption, x=1, ha="right", fontsize=7, color="0.4")
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=130)
+        write(self.out / "figures" / f"{name}{'' if caption else f'-seed{self.seed}'}.png", picture.getvalue())
+        return figure

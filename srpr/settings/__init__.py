@@ -1,0 +1,20 @@
+"""Settings: frozen, checked when they are made, and a leaf that any module may import."""
+
+from srpr.settings.experiment import BENCHMARKS, MODELS, Experiment
+from srpr.settings.profiles import PROFILES, Profile, pretraining
+from srpr.settings.schema import Pretraining, Recipe, RunSettings, Schedule, Stage1, Stage2
+
+__all__ = [
+    "BENCHMARKS",
+    "MODELS",
+    "PROFILES",
+    "Experiment",
+    "Pretraining",
+    "Profile",
+    "Recipe",
+    "RunSettings",
+    "Schedule",
+    "Stage1",
+    "Stage2",
+    "pretraining",
+]

@@ -1,0 +1,1 @@
+"""The training loop, pretraining, and the two-stage curriculum."""

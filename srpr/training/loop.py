@@ -1,0 +1,101 @@
+"""The one training loop. It knows no model and no task, only a loss and a source of batches."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import equinox as eqx
+import jax
+import numpy as np
+from jaxtyping import Array, Float, PyTree
+from threadpoolctl import threadpool_limits
+
+from srpr.errors import SrprError
+from srpr.models.attention import Training
+from srpr.settings import Schedule
+from srpr.training import optimiser
+
+Model = TypeVar("Model")
+Curve = list[dict[str, float]]
+Loss = Callable[[Any, PyTree, Training], tuple[Float[Array, ""], dict[str, Float[Array, ""]]]]
+# (rng, the share of training done at each step, batch size) -> arrays of shape (steps, batch, ...)
+Batches = Callable[[np.random.Generator, Float[np.ndarray, " steps"], int], PyTree]
+
+CHUNK = 50  # steps in one dispatch, in one row of the curve, and between two refreshes of the optimiser's bases
+
+
+class State(NamedTuple):
+    """All that is needed to carry on: batches and keys follow from the seed and the step."""
+
+    weights: list[Array]
+    optimiser: optimiser.OptimiserState
+
+
+class Journal(Protocol):
+    """Where a run keeps its progress."""
+
+    def restore(self, state: State) -> tuple[State, Curve]:
+        """The last checkpoint, or `state` and an empty curve if there is none."""
+        ...
+
+    def record(self, state: State, curve: Curve, steps: int) -> None:
+        """Called after every chunk."""
+        ...
+
+
+def learning_rates(schedule: Schedule) -> Float[np.ndarray, " steps"]:
+    """A linear warm-up, then Locatello's halving if it is set, and otherwise a plateau and a linear fall to zero."""
+    steps = np.arange(schedule.steps)
+    warm = np.minimum(1, (steps + 1) / schedule.warmup)
+    fall = 0.5 ** (steps / schedule.half_life) if schedule.half_life else np.minimum(1, (1 - steps / len(steps)) / 0.6)
+    return (schedule.learning_rate * warm * fall).astype(np.float32)
+
+
+@eqx.filter_jit(donate="all-except-first")
+def _advance(inputs: tuple, state: State) -> tuple[State, dict[str, Array], list[Array | None]]:
+    """Take a chunk of steps. Every number that a sweep varies is an array, so one compilation serves it all."""
+    structure, loss, decay, per_step = inputs
+
+    def step(state: State, given: tuple) -> tuple[State, tuple]:
+        batch, rate, progress, key = given
+        training = Training(jax.random.wrap_key_data(key), progress)
+        with_gradients = jax.value_and_grad(lambda w: loss(structure.unflatten(w), batch, training), has_aux=True)
+        (value, measures), gradients = with_gradients(state.weights)
+        weights, optimiser_state, seen = optimiser.step(state.weights, gradients, state.optimiser, rate, decay)
+        return State(weights, optimiser_state), ({"loss": value, **measures}, seen)
+
+    state, (measures, seen) = jax.lax.scan(step, state, per_step)
+    return state, measures, seen
+
+
+def fit(
+    model: Model,
+    loss: Loss,
+    batches: Batches,
+    schedule: Schedule,
+    seed: int,
+    journal: Journal | None = None,
+    watch: Callable[[Model, int], dict[str, float]] | None = None,
+) -> tuple[Model, Curve]:
+    """Train every leaf of `model`. `watch(model, step)` may add measures to each row of the curve."""
+    weights, structure = jax.tree.flatten(model)
+    weights = jax.device_put([np.array(w) for w in weights])  # a copy, since each dispatch reuses its memory
+    state, curve = State(weights, optimiser.start(weights, schedule.optimiser == "soap")), []
+    if journal:
+        state, curve = journal.restore(state)
+    rates, decay = learning_rates(schedule), np.asarray(schedule.weight_decay, np.float32)
+    with threadpool_limits(1):  # the last bits of an eigenbasis depend on the number of threads
+        for first in range(CHUNK * len(curve), schedule.steps, CHUNK):
+            steps, rng = np.arange(first, min(first + CHUNK, schedule.steps)), np.random.default_rng([seed, first])
+            keys = rng.integers(2**32, size=(len(steps), 2), dtype=np.uint32)
+            progress = (steps / schedule.steps).astype(np.float32)
+            per_step = (batches(rng, progress, schedule.batch_size), rates[steps], progress, keys)
+            state, measures, seen = _advance((structure, loss, decay, per_step), state)
+            done = first + len(steps)
+            row = {"step": done} | {name: float(np.mean(np.asarray(values))) for name, values in measures.items()}
+            if not np.isfinite(row["loss"]):
+                raise SrprError(f"The loss turned {row['loss']} by step {done}. Try a lower learning rate.")
+            state = state._replace(optimiser=optimiser.refresh(state.optimiser, seen))
+            curve.append(row | (watch(structure.unflatten(state.weights), done) if watch else {}))
+            if journal:
+                journal.record(state, curve, schedule.steps)
+    return structure.unflatten(state.weights), curve

@@ -13,7 +13,12 @@ COLUMNS = {
     "soc_nonrelational": "Non-relational",
     "soc_relational": "Relational",
 }
-_REASONERS = {"mha": "MHA + MLP", "predinet": "PrediNet", "slot_predinet": "Slot PrediNet", "relation_net": "RelationNet"}
+_REASONERS = {
+    "mha": "MHA + MLP",
+    "predinet": "PrediNet",
+    "slot_predinet": "Slot PrediNet",
+    "relation_net": "RelationNet",
+}
 STUCK_BELOW = 60
 LEGEND = (
     "In brackets: the paper's mean. Non-relational and Relational are Sort-of-CLEVR's two halves.\n"

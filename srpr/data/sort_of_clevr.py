@@ -57,7 +57,7 @@ def _valid(centres: Int[np.ndarray, "n 6 2"]) -> Bool[np.ndarray, " n"]:
     """No two objects overlap, and none has a tie for its nearest or its farthest."""
     first, second = np.triu_indices(MAX_OBJECTS, 1)
     gaps = np.abs(centres[:, first] - centres[:, second]) > 2 * _HALF
-    valid = (gaps[..., 0] | gaps[..., 1]).all(-1)
+    valid = np.asarray((gaps[..., 0] | gaps[..., 1]).all(-1))
     ranked = np.sort(_squared_distances(centres[valid]), axis=-1)  # an object is its own first
     valid[valid] = ((ranked[..., 1] != ranked[..., 2]) & (ranked[..., -1] != ranked[..., -2])).all(-1)
     return valid

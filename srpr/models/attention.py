@@ -39,8 +39,8 @@ def gumbel(logits: Float[Array, "*batch n"], training: Training | None = None) -
     return gumbel(noisy) + (soft - jax.lax.stop_gradient(soft))
 
 
-def attend(rule: str, logits: Float[Array, "*batch n"], training: Training | None) -> Float[Array, "*batch n"]:
-    """Apply the rule of that name."""
-    if rule == "gumbel":
-        return gumbel(logits, training)
-    return sparsemax(logits) if rule == "sparsemax" else jax.nn.softmax(logits)
+def attend(rule: str, scores: Float[Array, "objects maps"], training: Training | None) -> Float[Array, "objects maps"]:
+    """Apply the rule of that name to each column."""
+    if rule == "softmax":
+        return jax.nn.softmax(scores, axis=0)
+    return (sparsemax(scores.T) if rule == "sparsemax" else gumbel(scores.T, training)).T

@@ -18,14 +18,20 @@ def map_side(side: int) -> int:
     return (side + 3 - KERNEL) // STRIDE + 1
 
 
-def patches(image: UInt8[Array, "side side 3"]) -> UInt8[Array, "cells 432"]:
-    """The pixels under each position of the kernel, in reading order."""
-    starts = range(0, STRIDE * map_side(len(image)), STRIDE)
-    keep = jax.lax.optimization_barrier  # three plain copies are faster than the one loop that XLA would make of them
-    padded = keep(jnp.pad(image.reshape(len(image), -1), ((1, 2), (3, 6))))
-    strips = keep(jnp.stack([padded[:, 3 * x : 3 * (x + KERNEL)].ravel() for x in starts]))
-    row = 3 * KERNEL
-    return keep(jnp.concatenate([strips[:, row * y : row * (y + KERNEL)] for y in starts]))
+def patches(image: UInt8[Array, "side side 3"]) -> Float[Array, "cells 432"]:
+    """The pixels under each position of the kernel, in reading order.
+
+    XLA pads bytes slowly in two dimensions. So the image is padded flat, and cut into upright strips one kernel
+    wide; where a strip wraps round to another row, a mask turns its pixels back into padding.
+    """
+    side, width = len(image), 3 * KERNEL
+    starts, line = range(0, STRIDE * map_side(side), STRIDE), 3 * side
+    height = starts[-1] + KERNEL
+    flat = jnp.concatenate([jnp.zeros(line + 3, image.dtype), image.ravel(), jnp.zeros(3 * line, image.dtype)])
+    strips = jnp.stack([flat[3 * x : 3 * x + height * line].reshape(height, line)[:, :width] for x in starts])
+    columns = np.array(starts)[:, None, None] - 1 + np.arange(width) // 3
+    strips = strips.astype(jnp.float32) * ((columns >= 0) & (columns < side)).astype(np.float32)
+    return jnp.stack([strips[:, y : y + KERNEL] for y in starts]).reshape(len(starts) ** 2, -1)
 
 
 class Convolution(eqx.Module):
@@ -40,4 +46,4 @@ class Convolution(eqx.Module):
         self.bias = as_weight(np.zeros(CHANNELS))
 
     def __call__(self, image: UInt8[Array, "side side 3"]) -> Float[Array, "cells 32"]:
-        return jax.nn.relu(patches(image).astype(jnp.float32) @ (self.filters / 255).T + self.bias)
+        return jax.nn.relu(patches(image) @ (self.filters / 255).T + self.bias)

@@ -33,6 +33,11 @@ class Linear(eqx.Module):
     def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
         return x @ self.weight if self.bias is None else x @ self.weight + self.bias
 
+    def on_many(self, x: Float[Array, "rows inputs"]) -> Float[Array, "rows outputs"]:
+        """The same result. Over many rows the weight's gradient is quicker to take transposed, and this has it so."""
+        product = x @ jax.lax.optimization_barrier(self.weight.T).T
+        return product if self.bias is None else product + self.bias
+
 
 class MLP(eqx.Module):
     """Linear layers with a ReLU between each two. `sizes` starts with the input's width."""

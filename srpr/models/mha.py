@@ -24,7 +24,7 @@ class SelfAttentionMLP(eqx.Module):
     def __call__(
         self, objects: Float[Array, "objects features"], training: Training | None = None
     ) -> Float[Array, " outputs"]:
-        projected = self.project(objects).reshape(len(objects), 3, -1, self.heads)  # heads last, to vectorise
+        projected = self.project.on_many(objects).reshape(len(objects), 3, -1, self.heads)  # heads last, to vectorise
         queries, keys, values = projected[:, 0], projected[:, 1], projected[:, 2]
         scores = (queries[:, None] * keys[None]).sum(2) / keys.shape[1] ** 0.5
         received = jax.nn.softmax(scores, axis=1).mean(0)  # by each object, in each head

@@ -24,7 +24,9 @@ class TaskMLP(eqx.Module):
     def __init__(self, inputs: int, question_width: int, sizes: Sequence[int], *, key: PRNGKeyArray) -> None:
         keys = jax.random.split(key, 3)
         self.relations = Linear(inputs, sizes[0], key=keys[0])
-        self.question = Linear(question_width, sizes[0], bias=False, key=keys[1])
+        # Among many questions, each must start out switching on different units, or all get one average answer.
+        gain = 3 * question_width if question_width > 10 else 1
+        self.question = Linear(question_width, sizes[0], bias=False, gain=gain, key=keys[1])
         self.rest = MLP(sizes, key=keys[2])
 
     def __call__(
@@ -57,13 +59,19 @@ class Network(eqx.Module):
     asks_reasoner: bool = eqx.field(static=True, default=False)
 
     def relations(
-        self, scene: Shaped[Array, "*scene"], questions: Float[Array, "questions width"], training: Training | None = None
+        self,
+        scene: Shaped[Array, "*scene"],
+        questions: Float[Array, "questions width"],
+        training: Training | None = None,
     ) -> Float[Array, "*questions outputs"]:
         """What the task MLP reads."""
         objects = self.encoder(scene)
         return self.reasoner(objects, training, questions) if self.asks_reasoner else self.reasoner(objects, training)
 
     def __call__(
-        self, scene: Shaped[Array, "*scene"], questions: Float[Array, "questions width"], training: Training | None = None
+        self,
+        scene: Shaped[Array, "*scene"],
+        questions: Float[Array, "questions width"],
+        training: Training | None = None,
     ) -> Float[Array, "questions answers"]:
         return self.head(self.relations(scene, questions, training), questions)

@@ -20,9 +20,9 @@ class SceneScores(eqx.Module):
         self.queries = Linear(objects * features, maps * key_size, bias=False, gain=1 / key_size, key=first)
         self.keys = Linear(features, key_size, bias=False, key=second)
 
-    def __call__(self, objects: Float[Array, "objects features"]) -> Float[Array, "maps objects"]:
-        keys = self.keys(objects)
-        return self.queries(objects.ravel()).reshape(-1, keys.shape[-1]) @ keys.T
+    def __call__(self, objects: Float[Array, "objects features"]) -> Float[Array, "objects maps"]:
+        keys = self.keys.on_many(objects)
+        return keys @ self.queries(objects.ravel()).reshape(keys.shape[-1], -1)
 
 
 class SlotScores(eqx.Module):
@@ -36,10 +36,10 @@ class SlotScores(eqx.Module):
         self.queries = Linear(features, maps * key_size, gain=1 / key_size, key=first)
         self.keys = Linear(features, key_size, key=second)
 
-    def __call__(self, objects: Float[Array, "objects features"]) -> Float[Array, "maps objects"]:
-        keys = self.keys(objects)
-        queries = self.queries(objects).reshape(len(objects), -1, keys.shape[-1])
-        return (queries * keys[:, None]).sum(-1).T
+    def __call__(self, objects: Float[Array, "objects features"]) -> Float[Array, "objects maps"]:
+        keys = self.keys.on_many(objects)
+        queries = self.queries.on_many(objects).reshape(*keys.shape, -1)
+        return (queries * keys[:, :, None]).sum(1)
 
 
 class PrediNet(eqx.Module):
@@ -65,13 +65,13 @@ class PrediNet(eqx.Module):
         self, objects: Float[Array, "objects features"], training: Training | None = None
     ) -> Float[Array, "heads 2 objects"]:
         """Each head's two attention maps."""
-        return attend(self.rule, self.scores(objects), training).reshape(-1, 2, len(objects))
+        return attend(self.rule, self.scores(objects), training).T.reshape(-1, 2, len(objects))
 
     def __call__(
         self, objects: Float[Array, "objects features"], training: Training | None = None
     ) -> Float[Array, " outputs"]:
         # Projecting before selecting gives the same result, and leaves 10 features to mix in place of 34.
-        values = jnp.concatenate([self.relations(objects), objects[:, -2:]], axis=-1)
-        selected = self.attention(objects, training) @ values
+        values = jnp.concatenate([self.relations.on_many(objects), objects[:, -2:]], axis=-1)
+        selected = (values.T @ attend(self.rule, self.scores(objects), training)).T.reshape(-1, 2, values.shape[1])
         first, second = selected[:, 0], selected[:, 1]
         return jnp.concatenate([first[:, :-2] - second[:, :-2], first[:, -2:], second[:, -2:]], axis=-1).ravel()

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from srpr.models.attention import Training
 from srpr.models.layers import MLP, Linear
 
-MAX_ACTIVATIONS = 2**21  # in one layer of g for one scene; larger sets of pairs are taken in chunks
+MAX_ACTIVATIONS = 2**18  # in one layer of g for one scene; larger sets of pairs are taken in chunks
 
 
 class RelationNet(eqx.Module):
@@ -29,7 +28,9 @@ class RelationNet(eqx.Module):
         # g's first layer, split by input so that it runs once an object instead of once a pair
         self.first = Linear(features, g[0], key=keys[0])
         self.second = Linear(features, g[0], bias=False, key=keys[1])
-        self.question = Linear(question_width, g[0], bias=False, gain=2, key=keys[2]) if question_width else None
+        self.question = (
+            Linear(question_width, g[0], bias=False, gain=question_width, key=keys[2]) if question_width else None
+        )
         self.g = MLP(g, key=keys[3])
         self.f = MLP([g[-1], *f], key=keys[4])
 
@@ -49,7 +50,9 @@ class RelationNet(eqx.Module):
     def _sum_over_pairs(self, first: Float[Array, "n width"], second: Float[Array, "n width"]) -> Float[Array, " out"]:
         def with_each(some: Float[Array, "m width"]) -> Float[Array, " out"]:
             pairs = jax.nn.relu(some[:, None] + second).reshape(-1, second.shape[-1])
-            return jax.nn.relu(self.g(pairs)).sum(0)
+            for layer in self.g.layers:
+                pairs = jax.nn.relu(layer.on_many(pairs))
+            return pairs.sum(0)
 
         if len(first) * second.size <= MAX_ACTIVATIONS:
             return with_each(first)

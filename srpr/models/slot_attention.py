@@ -61,7 +61,9 @@ class GRU(eqx.Module):
     def __init__(self, *, key: PRNGKeyArray) -> None:
         self.from_input, self.from_state = (Linear(WIDTH, 3 * WIDTH, key=k) for k in jax.random.split(key))
 
-    def __call__(self, x: Float[Array, "slots width"], state: Float[Array, "slots width"]) -> Float[Array, "slots width"]:
+    def __call__(
+        self, x: Float[Array, "slots width"], state: Float[Array, "slots width"]
+    ) -> Float[Array, "slots width"]:
         new, old = jnp.split(self.from_input(x), 3, axis=-1), jnp.split(self.from_state(state), 3, axis=-1)
         reset, keep = jax.nn.sigmoid(new[0] + old[0]), jax.nn.sigmoid(new[1] + old[1])
         candidate = jnp.tanh(new[2] + reset * old[2])

@@ -6,7 +6,7 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from srpr.errors import SrprError
@@ -16,7 +16,7 @@ from srpr.settings import PROFILES
 BENCH_CASES = ("predinet", "slot_predinet", "relation_net", "slot_attention")
 
 
-def _whole(least: int):
+def _whole(least: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not text.isdecimal() or int(text) < least:
             raise argparse.ArgumentTypeError(f"{text!r} is not valid: choose a whole number, {least} or more")
@@ -33,7 +33,9 @@ def _run(args: argparse.Namespace) -> int:
     started, out = time.monotonic(), output_folder(args.out, args.profile)
     jobs = plan(args.notebooks.resolve(), args.profile, args.seeds, args.only, out)
     if problems := run_jobs(jobs, args.jobs, args.slurm):
-        print("", *problems, "Finished runs are kept: the same command carries on from them.", sep="\n", file=sys.stderr)
+        print(
+            "", *problems, "Finished runs are kept: the same command carries on from them.", sep="\n", file=sys.stderr
+        )
         return 1
     _print_table1(args.profile, out)
     print(f"\nDone in {duration(time.monotonic() - started)}.")
@@ -97,7 +99,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="srpr", description="Sparse relational reasoning, reproduced.")
     commands = parser.add_subparsers(required=True, metavar="{run,status,init,bench}")
 
-    def command(name: str, action, text: str) -> argparse.ArgumentParser:
+    def command(name: str, action: Callable[[argparse.Namespace], int], text: str) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
         sub.set_defaults(action=action, parser=sub)
         return sub
@@ -115,7 +117,9 @@ def _parser() -> argparse.ArgumentParser:
     command("init", _init, "Copy the notebooks to a folder of your own.").add_argument("folder", metavar="DIR")
     bench = command("bench", _bench, "Time our training steps beside PyTorch's, on one core.")
     bench.add_argument("--cases", choices=BENCH_CASES, nargs="+", default=BENCH_CASES, help="default: all")
-    bench.add_argument("--rounds", type=_whole(1), default=9, metavar="N", help="turns that each side gets (default: 9)")
+    bench.add_argument(
+        "--rounds", type=_whole(1), default=9, metavar="N", help="turns that each side gets (default: 9)"
+    )
     bench.add_argument("--eager", action="store_true", help="skip torch.compile, which takes minutes")
     bench.add_argument("--out", metavar="DIR", help="default: outputs/bench")
     return parser

@@ -10,7 +10,9 @@ import psutil
 from srpr import machine
 from srpr.runs.plan import Job
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC"), "1")
+ONE_THREAD: dict[str, str] = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC"), "1"
+)
 
 
 class LocalWorkers:
@@ -41,7 +43,6 @@ class LocalWorkers:
         arguments = (job.notebook, job.name, job.profile, job.seed, job.out, os.getpid(), core)
         defaults = {
             "JAX_COMPILATION_CACHE_DIR": str(job.out / ".compiled"),
-            "JAX_COMPILATION_CACHE_MAX_SIZE": str(2**30),  # a limit also makes JAX lock the cache
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.2",
             "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # so that workers can share a GPU
         }

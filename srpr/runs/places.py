@@ -11,6 +11,7 @@ _ROOT = _PACKAGE if _INSTALLED else _PACKAGE.parent
 
 NOTEBOOKS = _ROOT / "notebooks"
 REFERENCE = _ROOT / "results"
+BENCHMARKS = _ROOT / "benchmarks"
 WEIGHTS = _PACKAGE / "weights"
 
 

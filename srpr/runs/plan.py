@@ -37,10 +37,12 @@ class Job:
         if self.number in _REASONERS:
             models = [model for model in MODELS if model[1] in _REASONERS[self.number]]
             fields = [{"encoder": e, "reasoner": r, "benchmark": b} for e, r in models for b in BENCHMARKS]
+        if self.number == "00":
+            fields = [{"encoder": "sa", "reasoner": "slot_predinet", "benchmark": "bc_cp"}]
         if self.number == "04":
             fields.append(IN_G)
         if self.number == "06" and profile.side_experiments:
-            fields = [*search(), *(fields for group in FOLLOW_UPS.values() for fields in group)]
+            fields = [*search(), *(given for group in FOLLOW_UPS.values() for given in group)]
         experiments = [Experiment(**given, profile=self.profile, seed=self.seed) for given in fields]
         needs_slots = profile.slots and (experiments or self.number == "02")
         slots = [pretraining(self.profile, d, self.seed) for d in ("relations_game", "sort_of_clevr") if needs_slots]

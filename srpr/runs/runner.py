@@ -1,5 +1,6 @@
 """Carrying out a plan: check it, say what it will cost, follow the workers, and report."""
 
+import os
 import shutil
 import sys
 import time
@@ -11,12 +12,14 @@ import papermill
 from filelock import FileLock, Timeout
 
 from srpr import machine
+from srpr.data.files import load_relations_game
 from srpr.errors import SrprError
 from srpr.runs.costs import Forecast, duration
 from srpr.runs.execute import PARAMETERS, outcome_file
 from srpr.runs.files import write
 from srpr.runs.local import LocalWorkers
 from srpr.runs.plan import Job
+from srpr.runs.rows import AUTHORS_FILE
 from srpr.runs.slurm import SlurmWorkers, check_cluster
 from srpr.runs.store import Store
 
@@ -31,7 +34,9 @@ def _check_parameters(notebook: Path) -> None:
         raise SrprError(f"Cannot read {notebook} as a notebook: {error}") from error
     for name in PARAMETERS:
         if name not in declared:
-            raise SrprError(f"{notebook.name} has no parameter {name!r}. Its parameters: {', '.join(declared) or 'none'}.")
+            raise SrprError(
+                f"{notebook.name} has no parameter {name!r}. Its parameters: {', '.join(declared) or 'none'}."
+            )
 
 
 def _announce(forecast: Forecast, workers: int, partition: str | None) -> None:
@@ -96,6 +101,8 @@ def run_jobs(jobs: Sequence[Job], workers: int | None = None, partition: str | N
     store.check()
     for notebook in {job.notebook for job in jobs}:
         _check_parameters(notebook)
+    if os.environ.get(AUTHORS_FILE):
+        load_relations_game(os.environ[AUTHORS_FILE])
     if partition:
         check_cluster(partition)
     workers = len(jobs) if partition else workers or (len(machine.cores()) if jax.default_backend() == "cpu" else 1)

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from srpr.analysis.table1 import summarise
 from srpr.models.autoencoder import SlotAutoencoder
 from srpr.runs import tables
 from srpr.runs.files import write
 from srpr.runs.places import output_folder
 from srpr.runs.result import Result, run
+from srpr.runs.rows import curve_rows, held_out_rows, question_kind_rows, table1_rows
 from srpr.runs.slots import load_slots, slot_run
 from srpr.runs.store import Run, Store
 from srpr.settings import PROFILES, Experiment, pretraining
@@ -68,9 +70,16 @@ class Study:
         tables.record(self.out, name, ({"profile": self.profile, "seed": self.seed} | row for row in rows))
 
     def record_cells(self, result: Result) -> None:
-        """Add a result to Table 1, and its learning curve to the curves."""
-        self.record("table1", tables.table1_rows(result))
-        self.record("curves", tables.curve_rows(result))
+        """Add a result to Table 1 and to the tables around it: curves, kinds of question, and unseen objects."""
+        self.record("table1", table1_rows(result))
+        self.record("curves", curve_rows(result))
+        self.record("question_kinds", question_kind_rows(result))
+        self.record("held_out", held_out_rows(result))
+
+    def cells(self, results: Iterable[Result]) -> pd.DataFrame:
+        """The cells of Table 1 that some results fill, beside the paper's."""
+        rows = pd.DataFrame([row for result in results for row in table1_rows(result)])
+        return summarise(rows, tables.reference("paper_table1"))
 
     def table(self, name: str) -> tuple[pd.DataFrame, str]:
         """This profile's rows of a table, or the reference rows if it has none, and a caption that says which."""

@@ -89,7 +89,9 @@ class Experiment(Settings):
         return Stage1(
             **self.model_dump(include={"encoder", "reasoner", "seed", "attention", "penalty", "strength", "question"}),
             task=task,
-            recipe=recipe.changed(easy_start=0.0) if data else recipe,  # which scenes are easy is the generator's to say
+            recipe=recipe.changed(easy_start=0.0)
+            if data
+            else recipe,  # which scenes are easy is the generator's to say
             pretraining=pretraining(self.profile, dataset_of(task), self.seed) if self.encoder == "sa" else None,
             data=data,
         )

@@ -2,10 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from srpr.settings.schema import Dataset, Pretraining, Recipe, Schedule, SpriteLoss
 
 SHIPPED_SEEDS: dict[Dataset, int] = {"relations_game": 0, "sort_of_clevr": 0}  # the best FG-ARI on validation scenes
+
+LEARNING_RATES = (2e-3, 8e-3)
+_FASTER = {  # the tasks on which the higher rate won the search
+}
 
 
 @dataclass(frozen=True)
@@ -17,11 +22,13 @@ class Profile:
     transfer: Recipe
     slots: Callable[[Dataset, int], Pretraining] | None
     analysis_scenes: int
-    follow_ups: bool = False  # whether the first seed also runs the experiments that explain Table 1
+    side_experiments: bool = False  # whether the first seed also runs the search, and the follow-ups to Table 1
 
 
 def _cpu_slots(dataset: Dataset, seed: int) -> Pretraining:
-    schedule = Schedule(steps=45_000, batch_size=32, learning_rate=4e-3, warmup=200, optimiser="soap", weight_decay=0.01)
+    schedule = Schedule(
+        steps=45_000, batch_size=32, learning_rate=4e-3, warmup=200, optimiser="soap", weight_decay=0.01
+    )
     if dataset == "relations_game":
         terms = SpriteLoss(colour_noise=0.4, outliers=0.005, slot_cost=4, overlap_cost=0.3)
         rest = {"scenes": 100_000, "octaves": 2, "pixel_stride": 2, "earlier_gradient": 0.7}
@@ -39,22 +46,68 @@ def _paper_slots(dataset: Dataset, seed: int) -> Pretraining:
     return Pretraining(dataset=dataset, seed=seed, scenes=100_000, schedule=schedule, octaves=0, pixel_stride=1)
 
 
+def _smoke_slots(dataset: Dataset, seed: int) -> Pretraining:
+    full = _cpu_slots(dataset, seed)
+    return full.changed(scenes=50, schedule=full.schedule.changed(**_FEW_STEPS))
+
+
 def _cpu_recipe(encoder: str, reasoner: str, task: str) -> Recipe:
-    sizes = {"key_size": 4}
-    if reasoner == "relation_net":
-        sizes = {"g": (64, 64, 64), "f": (128, 100)}
-    if encoder == "cnn" and reasoner != "predinet":
-        sizes |= {"pool": 3 if task == "sort_of_clevr" else 2}
-    work = {
-        "between_columns": {"steps": 3000, "batch_size": 64, "scenes": 60_000, "head": (8,)},
-        "row_matching": {"steps": 12000, "batch_size": 64, "scenes": 100_000, "head": (64, 64), "easy_start": 0.2},
-        "sort_of_clevr": {"steps": 4000, "batch_size": 32, "scenes": 30_000, "head": (128,)},
+    work: dict[str, Any] = {
+        "between_columns": {"steps": 4000, "batch_size": 64, "scenes": 60_000, "head": (8,)},
+        "row_matching": {"steps": 12_000, "batch_size": 64, "scenes": 100_000, "head": (64, 64), "easy_start": 0.2},
+        "sort_of_clevr": {"steps": 5000, "batch_size": 32, "scenes": 30_000, "head": (128, 128)},
     }[task]
-    return Recipe(learning_rate=3e-3, warmup=200, optimiser="soap", weight_decay=0.03, test_scenes=2000, **sizes, **work)
+    work |= {"g": (64, 64, 64), "f": (128, 100)} if reasoner == "relation_net" else {"key_size": 4}
+    if (reasoner, task) == ("relation_net", "between_columns"):
+        work["head"] = (64,)  # 8 units die before the sum over pairs says anything
+    if encoder == "cnn" and reasoner in ("relation_net", "mha"):  # these look at every pair of cells
+        work |= {"pool": 3, "piece": 4} if task == "sort_of_clevr" else {"pool": 2, "piece": 16}
+    rate = LEARNING_RATES[task in _FASTER.get((encoder, reasoner), ())]
+    return Recipe(learning_rate=rate, warmup=200, optimiser="soap", weight_decay=0.1, test_scenes=2000, **work)
 
 
-_TRANSFER = Recipe(steps=4000, batch_size=256, learning_rate=1e-2, warmup=200, optimiser="adam", scenes=30_000, test_scenes=2000, head=(8,))
-PROFILES = {"cpu": Profile((0, 1, 2, 3), _cpu_recipe, _TRANSFER, _cpu_slots, 1000, True)}
+def _quick_recipe(encoder: str, reasoner: str, task: str) -> Recipe:
+    full = _cpu_recipe(encoder, reasoner, task)
+    return full if task == "between_columns" else full.changed(steps=full.steps // 2)
+
+
+def _smoke_recipe(encoder: str, reasoner: str, task: str) -> Recipe:
+    return _cpu_recipe(encoder, reasoner, task).changed(**_FEW_STEPS, scenes=50, test_scenes=20, head=(8,), piece=None)
+
+
+def _paper_recipe(encoder: str, reasoner: str, task: str) -> Recipe:
+    clevr, pairs = task == "sort_of_clevr", reasoner == "relation_net"
+    sizes: dict[str, Any] = {"g": (2000,) * 4, "f": (2000, 1000, 500, 100)} if pairs else {"key_size": 16}
+    return Recipe(
+        steps=100_000,
+        batch_size=64,
+        learning_rate=1e-4 if pairs else 1e-3,
+        warmup=1000,
+        optimiser="adam",
+        scenes=9800 if clevr else 250_000,
+        test_scenes=2000,
+        head=(16,) if clevr else (8,),
+        **sizes,
+    )
+
+
+_FEW_STEPS = {"steps": 4, "batch_size": 4, "warmup": 1}
+_TRANSFER = Recipe(
+    steps=4000,
+    batch_size=256,
+    learning_rate=1e-2,
+    warmup=200,
+    optimiser="adam",
+    scenes=30_000,
+    test_scenes=4000,
+    head=(8,),
+)
+PROFILES = {
+    "smoke": Profile((0,), _smoke_recipe, _TRANSFER.changed(**_FEW_STEPS, scenes=50, test_scenes=20), _smoke_slots, 50),
+    "quick": Profile((0,), _quick_recipe, _TRANSFER, None, 1000),
+    "cpu": Profile((0, 1, 2, 3), _cpu_recipe, _TRANSFER, _cpu_slots, 2000, side_experiments=True),
+    "paper": Profile((0, 1, 2, 3), _paper_recipe, _TRANSFER.changed(steps=20_000, scenes=100_000), _paper_slots, 2000),
+}
 
 
 def pretraining(profile: str, dataset: Dataset, seed: int) -> Pretraining:

@@ -4,7 +4,16 @@ import hashlib
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 # Raise a part's number when its maths changes. That renames the runs that used it, so none is reused stale.
 REVISIONS = {
@@ -50,7 +59,10 @@ class Settings(BaseModel):
 
 
 class Schedule(Settings):
-    """How long and how fast to train. `half_life` replaces the final linear fall of the learning rate."""
+    """How long and how fast to train. `half_life` replaces the final linear fall of the learning rate.
+
+    `piece` takes a batch's gradient about that many scenes at a time, which keeps the work in the processor's cache.
+    """
 
     steps: PositiveInt
     batch_size: PositiveInt
@@ -59,6 +71,7 @@ class Schedule(Settings):
     optimiser: Literal["adam", "soap"]
     weight_decay: NonNegativeFloat = 0.0
     half_life: NonNegativeInt = 0
+    piece: PositiveInt | None = None
 
 
 class Recipe(Schedule):
@@ -115,6 +128,14 @@ class Pretraining(RunSettings):
     pixel_stride: PositiveInt  # the loss sees one row and one column in this many
     sprites: SpriteLoss | None = None
     earlier_gradient: Annotated[float, Field(ge=0, le=1)] = 1.0  # how much passes back to the iteration before
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.schedule.piece:
+            raise ValueError("a pretraining batch shares its sampled pixels, and cannot be taken in pieces")
+        if self.pixel_stride > 1 and not self.sprites:
+            raise ValueError("Locatello's decoder draws every pixel, and needs a pixel_stride of 1")
+        return self
 
     @property
     def label(self) -> str:

@@ -2,10 +2,28 @@
 
 from typing import Any
 
-from srpr.settings.experiment import MODELS
+from srpr.settings.experiment import MODELS, Experiment
+from srpr.settings.profiles import LEARNING_RATES
 
 Fields = dict[str, Any]
 
-IN_G: Fields = {"encoder": "gt", "reasoner": "relation_net", "benchmark": "soc", "question": "in_g"}
-FOLLOW_UPS = {}
-def search(): return []
+
+def _fields(encoder: str, reasoner: str, benchmark: str, **recipe: object) -> Fields:
+    return {"encoder": encoder, "reasoner": reasoner, "benchmark": benchmark, "recipe": recipe}
+
+
+def search() -> list[Fields]:
+    """Each model on each first task at each learning rate, with a quarter of the cpu profile's steps and scenes."""
+    trials = []
+    for model in MODELS:
+        for benchmark in ("bc_cp", "rm_rp", "soc"):
+            full = Experiment(**_fields(*model, benchmark), profile="cpu").stage1().recipe
+            short = {"steps": full.steps // 4, "scenes": full.scenes // 4}
+            trials += [_fields(*model, benchmark, **short, learning_rate=rate) for rate in LEARNING_RATES]
+    return trials
+
+
+# The question in g costs a pass over the pairs for each of a scene's 20 questions, so the batch is a quarter.
+IN_G = _fields("gt", "relation_net", "soc", batch_size=8) | {"question": "in_g"}
+
+FOLLOW_UPS: dict[str, list[Fields]] = {}

@@ -1,12 +1,14 @@
 """The one training loop. It knows no model and no task, only a loss and a source of batches."""
 
 from collections.abc import Callable
+from math import gcd
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import Array, Float, PyTree
+import optax
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 from threadpoolctl import threadpool_limits
 
 from srpr.errors import SrprError
@@ -50,16 +52,31 @@ def learning_rates(schedule: Schedule) -> Float[np.ndarray, " steps"]:
     return (schedule.learning_rate * warm * fall).astype(np.float32)
 
 
+def _in_pieces(function: Callable[[PyTree, PRNGKeyArray], PyTree], batch: PyTree, key: PRNGKeyArray, n: int) -> PyTree:
+    """The mean of `function` over `n` equal pieces of a batch."""
+    if n == 1:
+        return function(batch, key)
+    pieces = jax.tree.map(lambda x: x.reshape(n, -1, *x.shape[1:]), batch), jax.random.split(key, n)
+    zeros = optax.tree.zeros_like(jax.eval_shape(function, *jax.tree.map(lambda x: x[0], pieces)))
+    total, _ = jax.lax.scan(lambda total, piece: (optax.tree.add(total, function(*piece)), None), zeros, pieces)
+    return optax.tree.scale(1 / n, total)
+
+
 @eqx.filter_jit(donate="all-except-first")
 def _advance(inputs: tuple, state: State) -> tuple[State, dict[str, Array], list[Array | None]]:
     """Take a chunk of steps. Every number that a sweep varies is an array, so one compilation serves it all."""
-    structure, loss, decay, per_step = inputs
+    structure, loss, pieces, decay, per_step = inputs
 
     def step(state: State, given: tuple) -> tuple[State, tuple]:
         batch, rate, progress, key = given
-        training = Training(jax.random.wrap_key_data(key), progress)
-        with_gradients = jax.value_and_grad(lambda w: loss(structure.unflatten(w), batch, training), has_aux=True)
-        (value, measures), gradients = with_gradients(state.weights)
+
+        def gradient(batch: PyTree, key: PRNGKeyArray) -> tuple:
+            on_batch = jax.value_and_grad(
+                lambda w: loss(structure.unflatten(w), batch, Training(key, progress)), has_aux=True
+            )
+            return on_batch(state.weights)
+
+        (value, measures), gradients = _in_pieces(gradient, batch, jax.random.wrap_key_data(key), pieces)
         weights, optimiser_state, seen = optimiser.step(state.weights, gradients, state.optimiser, rate, decay)
         return State(weights, optimiser_state), ({"loss": value, **measures}, seen)
 
@@ -83,13 +100,14 @@ def fit(
     if journal:
         state, curve = journal.restore(state)
     rates, decay = learning_rates(schedule), np.asarray(schedule.weight_decay, np.float32)
+    pieces = schedule.batch_size // gcd(schedule.batch_size, schedule.piece or 0)
     with threadpool_limits(1):  # the last bits of an eigenbasis depend on the number of threads
         for first in range(CHUNK * len(curve), schedule.steps, CHUNK):
             steps, rng = np.arange(first, min(first + CHUNK, schedule.steps)), np.random.default_rng([seed, first])
             keys = rng.integers(2**32, size=(len(steps), 2), dtype=np.uint32)
             progress = (steps / schedule.steps).astype(np.float32)
             per_step = (batches(rng, progress, schedule.batch_size), rates[steps], progress, keys)
-            state, measures, seen = _advance((structure, loss, decay, per_step), state)
+            state, measures, seen = _advance((structure, loss, pieces, decay, per_step), state)
             done = first + len(steps)
             row = {"step": done} | {name: float(np.mean(np.asarray(values))) for name, values in measures.items()}
             if not np.isfinite(row["loss"]):

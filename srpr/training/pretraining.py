@@ -24,7 +24,9 @@ def untrained_slots(settings: Pretraining) -> SlotAutoencoder:
     return SlotAutoencoder(settings, key=jax.random.key(settings.seed))
 
 
-def reconstruction_loss(model: SlotAutoencoder, batch: Batch, training: Training) -> tuple[Float[Array, ""], dict]:
+def reconstruction_loss(
+    model: SlotAutoencoder, batch: tuple[Array, Array, Pixels], training: Training
+) -> tuple[Float[Array, ""], dict]:
     """The mean over a batch, whose images share their sampled rows and columns."""
     return jax.vmap(model.loss, (0, 0, Pixels._make([0, None, None]), None))(*batch, training.progress).mean(), {}
 
@@ -57,4 +59,6 @@ def pretrain(
     """Train a new Slot Attention."""
     images = generate(PRETRAINING_TASKS[settings.dataset], settings.scenes, settings.seed, "train").images
     batches = partial(image_batches, images, settings.pixel_stride)
-    return fit(untrained_slots(settings), reconstruction_loss, batches, settings.schedule, settings.seed, journal, watch)
+    return fit(
+        untrained_slots(settings), reconstruction_loss, batches, settings.schedule, settings.seed, journal, watch
+    )

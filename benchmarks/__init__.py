@@ -1,0 +1,1 @@
+"""Timings. `srpr bench` runs `compare`; docs/speed.md has the commands for the rest."""

@@ -1,0 +1,11 @@
+# From the checkout: micromamba create -f environment.yml (or conda env create).
+name: srpr
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - -r requirements.lock
+      - -e .

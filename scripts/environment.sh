@@ -1,0 +1,27 @@
+# Sourced by run_all.sh and tests/run.sh, with `root` set to the checkout and `extras` to the extras they need.
+# Sets `python` to the active interpreter if it has the dependencies, and otherwise to .venv's, built if need be.
+export PYTHONPATH="$root${PYTHONPATH:+:$PYTHONPATH}"
+
+find_python() {
+    local candidate
+    for candidate in python python3 python3.11 python3.12 python3.13 python3.14; do
+        if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            command -v "$candidate"
+            return
+        fi
+    done
+    echo "srpr needs Python 3.11 or newer, and there is none on the PATH." >&2
+    return 2
+}
+
+python=$(find_python)
+if ! "$python" "$root/scripts/has_dependencies.py" ${extras:-}; then
+    if ! cmp -s "$root/requirements.lock" "$root/.venv/installed.lock" || ! "$root/.venv/bin/python" -c '' 2>/dev/null; then
+        echo "Setting up $root/.venv from requirements.lock. This happens once, and takes a minute or two." >&2
+        "$python" -m venv "$root/.venv"
+        "$root/.venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps -r "$root/requirements.lock"
+        "$root/.venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --editable "$root"
+        cp "$root/requirements.lock" "$root/.venv/installed.lock"
+    fi
+    python=$root/.venv/bin/python
+fi

@@ -1,0 +1,1 @@
+"""Figures, one module a family, and the text that notebooks show beside them."""

@@ -1,0 +1,54 @@
+"""Grids of scenes, and ways to draw masks and attention over them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from jaxtyping import Float, Int, Shaped, UInt8
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from srpr.plots.style import PALETTE, panels
+
+Picture = Shaped[np.ndarray, "height width *channels"]
+
+
+def gallery(
+    rows: Mapping[str, Sequence[Picture] | np.ndarray],
+    titles: Sequence[str] = (),
+    captions: Mapping[str, Sequence[str]] | None = None,
+    inches: float = 0.95,
+) -> Figure:
+    """Labelled rows of pictures. `titles` head the columns, and `captions` go under a row's pictures.
+
+    A picture with no colour axis is a heat map from 0 to 1.
+    """
+    columns = max(len(row) for row in rows.values())
+    height = len(rows) * (inches + 0.2 * bool(captions)) + 0.3 + 0.25 * bool(titles)
+    figure, axes = panels(len(rows), columns, (columns * inches + 1.3, height))
+    for line, (label, pictures) in zip(axes, rows.items(), strict=True):
+        for column, axis in enumerate(line):
+            axis.set(xticks=[], yticks=[], frame_on=False)
+            if column < len(pictures):
+                axis.imshow(pictures[column], **({"vmin": 0, "vmax": 1} if pictures[column].ndim == 2 else {}))
+        line[0].set_ylabel(label, rotation=0, ha="right", va="center")
+        for axis, caption in zip(line, (captions or {}).get(label, ()), strict=False):
+            axis.set_xlabel(caption, fontsize=8, labelpad=2)
+    for axis, title in zip(axes[0], titles, strict=False):
+        axis.set_title(title, fontsize=8)
+    return figure
+
+
+def by_owner(
+    images: UInt8[np.ndarray, "*n height width 3"], owners: Int[np.ndarray, "*n height width"]
+) -> Float[np.ndarray, "*n height width 3"]:
+    """Paint each pixel that is not black in the colour of the slot, or object, that owns it."""
+    return np.array([to_rgb(colour) for colour in PALETTE])[owners] * images.any(-1, keepdims=True)
+
+
+def spotlight(
+    image: UInt8[np.ndarray, "height width 3"], weights: Float[np.ndarray, "rows columns"]
+) -> Float[np.ndarray, "height width 3"]:
+    """An image lit where `weights`, from 0 to 1, are high. A coarse map is stretched over it."""
+    rows, columns = (np.arange(image.shape[axis]) * weights.shape[axis] // image.shape[axis] for axis in (0, 1))
+    light = weights[rows[:, None], columns, None].clip(0, 1)
+    return (0.25 + 0.75 * light) * image / 255 + 0.45 * light * ~image.any(-1, keepdims=True)

@@ -1,0 +1,43 @@
+"""What Slot Attention does with a scene, and how that changes as it learns."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from jaxtyping import UInt8
+from matplotlib.figure import Figure
+
+from srpr.models.autoencoder import Segmentation
+from srpr.plots.scenes import by_owner, gallery
+from srpr.plots.style import panels
+
+
+def decomposition(images: UInt8[np.ndarray, "n height width 3"], found: Segmentation, labels: list[str]) -> Figure:
+    """A row a scene: the image, its reconstruction, who owns each pixel, and what each slot draws."""
+    rows = {}
+    for label, image, masks, redrawn in zip(labels, images, found.masks, found.reconstruction, strict=True):
+        rows[label] = [image, redrawn, by_owner(image, masks.argmax(0)), *(masks[..., None] * redrawn).clip(0, 1)]
+    return gallery(rows, ["image", "redrawn", "owner", *(f"slot {k + 1}" for k in range(found.masks.shape[1]))])
+
+
+def over_training(snapshots: Mapping[int, Mapping[str, np.ndarray]], scene: int = 0) -> Figure:
+    """One scene at each snapshot of pretraining."""
+    image, shots = next(iter(snapshots.values()))["images"][scene], snapshots.values()
+    rows = {
+        "redrawn": [image, *(shot["redrawn"][scene] for shot in shots)],
+        "owner": [image, *(by_owner(image, shot["slots"][scene]) for shot in shots)],
+    }
+    return gallery(rows, ["image", *(f"step {step:,}" for step in snapshots)])
+
+
+def learning(curves: Mapping[str, pd.DataFrame]) -> Figure:
+    """The loss beside the two measures that matter, for each dataset."""
+    figure, (axes,) = panels(1, 3, (9, 2.7), sharex=True)
+    labels = {"loss": "training loss", "fg_ari": "validation FG-ARI", "all_found": "share of scenes with all found"}
+    for axis, (measure, label) in zip(axes, labels.items(), strict=True):
+        for name, curve in curves.items():
+            known = curve.dropna(subset=measure)
+            axis.plot(known["step"], known[measure], "-" if measure == "loss" else "o-", label=name, markersize=3)
+        axis.set(xscale="log", xlabel="steps", ylabel=label, ylim=(0, None if measure == "loss" else 1.02))
+    axes[0].legend()
+    return figure

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Every check: ruff, pyright, the import rules, pytest, and nbval on the smoke profile.
+# With arguments, it hands them to pytest and runs that alone.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+extras="test slurm"
+. "$root/scripts/environment.sh"
+cd "$root"
+if [ $# -eq 0 ]; then
+    "$python" -m ruff check .
+    "$python" -m ruff format --check .
+    "$python" -m pyright --pythonpath "$python"
+    "$python" -c 'from importlinter.cli import lint_imports_command; lint_imports_command()'
+fi
+exec "$python" -m pytest "$@"

@@ -1,0 +1,27 @@
+"""The benchmarks compare like with like. No time is asserted here."""
+
+import pytest
+
+from benchmarks.cases import case
+from srpr.runs.cli import BENCH_CASES
+
+
+@pytest.mark.parametrize("name", BENCH_CASES)
+def test_the_peer_computes_the_same_loss(name):
+    pytest.importorskip("torch", reason='the peer needs PyTorch: pip install ".[bench]"')
+    from benchmarks.compare import check_same_loss
+    from benchmarks.peer import Trainer
+
+    timed = case(name)
+    peer = Trainer(timed.model, 1e-3, compiled=False)
+    check_same_loss(timed, peer)
+    peer.weights[0].data *= 3
+    with pytest.raises(AssertionError, match="another loss"):
+        check_same_loss(timed, peer)
+
+
+def test_flops_are_counted_forward_and_backward():
+    timed = case("slot_predinet")
+    per_slot = 34 * (128 + 4 + 8) + 32 * 10  # queries, keys and relations; then the selection
+    products = 3 * (6 * per_slot + 192 * 8 + 8 * 2) + 2 * (6 * 14 * 34 + 8)  # the inputs need no gradient
+    assert timed.matmul_flops() == 2 * products * timed.schedule.batch_size

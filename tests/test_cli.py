@@ -1,0 +1,109 @@
+"""The command line, as a user meets it."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from srpr.runs.costs import Forecast, duration
+from srpr.runs.places import NOTEBOOKS, REFERENCE
+from srpr.runs.plan import plan
+from srpr.runs.store import Store
+from tests.notebook_stubs import TRAIN, WAIT, wait_until, write_notebook
+
+SRPR = [sys.executable, "-m", "srpr"]
+
+
+def srpr(*arguments):
+    return subprocess.run([*SRPR, *map(str, arguments)], capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--profile", "fast"], "smoke"),
+        (["--seeds", "-1"], "0 or more"),
+        (["--seeds", "x"], "0 or more"),
+        (["--only", "42"], "00, 01, 02"),
+        (["--jobs", "0"], "1 or more"),
+        (["--steps", "3"], "--seeds"),
+        (["--out", __file__], "is a file"),
+        (["--out", REFERENCE], "srpr's own files"),
+    ],
+)
+def test_bad_arguments_are_refused_before_any_work(tmp_path, arguments, message):
+    done = srpr("run", "--out", tmp_path, *arguments)
+    assert done.returncode == 2 and message in done.stderr and "Traceback" not in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_notebook_that_lacks_a_parameter_is_refused(tmp_path):
+    write_notebook(tmp_path / "20_mine.ipynb", parameters="profile = ''\nsead = 0\nout = ''")
+    done = srpr("run", "--notebooks", tmp_path, "--out", tmp_path / "out")
+    assert done.returncode == 2 and "no parameter 'seed'. Its parameters: profile, sead, out" in done.stderr
+
+
+def test_a_failure_is_named_and_finished_runs_are_kept(tmp_path):
+    notebooks, out = tmp_path / "my notebooks", tmp_path / "résultats {1} $(x)"
+    write_notebook(notebooks / "03_first.ipynb", TRAIN, "ratio = 1 / 0")
+    write_notebook(notebooks / "06_second.ipynb")
+    command = ("run", "--profile", "smoke", "--notebooks", notebooks, "--out", out)
+    done = srpr(*command)
+    assert done.returncode == 1
+    assert "03_first-seed0 failed in cell [4] (ratio = 1 / 0): ZeroDivisionError: division by zero" in done.stderr
+    assert "06_second was skipped" in done.stderr
+    assert "2 of 2 started runs are finished" in srpr("status", "--out", out).stdout
+
+    kept = {path: path.stat().st_mtime_ns for path in out.glob("store/*/weights.safetensors")}
+    write_notebook(notebooks / "03_first.ipynb", TRAIN)
+    assert srpr(*command).returncode == 0 and (out / "notebooks" / "06_second.ipynb").exists()
+    assert len(kept) == 2 and kept == {
+        path: path.stat().st_mtime_ns for path in out.glob("store/*/weights.safetensors")
+    }
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_one_command_a_folder_and_no_orphans(tmp_path, stop):
+    write_notebook(tmp_path / "20_waits.ipynb", WAIT)
+    arguments = ["run", "--profile", "smoke", "--notebooks", str(tmp_path), "--out", str(tmp_path)]
+    with subprocess.Popen([*SRPR, *arguments], stdout=subprocess.DEVNULL) as runner:
+        try:
+            wait_until((tmp_path / "pid").exists)
+            family = psutil.Process(runner.pid).children(recursive=True)
+            assert "Another srpr run" in srpr(*arguments).stderr
+        finally:
+            runner.send_signal(stop)
+    assert len(family) == 2
+    wait_until(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in family))
+
+
+def test_init_copies_the_notebooks_and_overwrites_none(tmp_path):
+    assert srpr("init", tmp_path).returncode == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == sorted(path.name for path in NOTEBOOKS.glob("*.ipynb"))
+    assert "Nothing was copied" in srpr("init", tmp_path).stderr
+
+
+def test_jobs_wait_for_what_they_read():
+    jobs = {job.name: job.after for job in plan(NOTEBOOKS, "cpu", [2, 5], ["2", "03", "06"], Path())}
+    per_seed = [f"{name}-seed{seed}" for name in ("02_slot_attention", "03_predinet") for seed in (2, 5)]
+    assert list(jobs) == [*per_seed, "06_table1"]
+    assert jobs["03_predinet-seed5"] == ("02_slot_attention-seed5",) and jobs["06_table1"] == tuple(per_seed)
+
+
+def test_the_forecast_plays_the_schedule_through(tmp_path):
+    jobs = plan(NOTEBOOKS, "cpu", [0], ["02", "03", "05"], tmp_path)
+    forecast = Forecast(jobs, Store(tmp_path), 1e11)
+    slots, predinet, mha = map(forecast.job_seconds, jobs)
+    assert forecast.seconds(1) == pytest.approx(slots + predinet + mha)
+    assert forecast.seconds(2) == pytest.approx(slots + max(predinet, mha))
+    assert [duration(seconds) for seconds in (40, 600, 9000, 864_000)] == ["40 s", "10 min", "2 h", "10 days"]
+
+
+def test_the_paper_profile_warns_on_a_cpu_before_it_starts(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_PLATFORMS", "cpu")
+    write_notebook(tmp_path / "02_nothing.ipynb")
+    printed = srpr("run", "--profile", "paper", "--seeds", 0, "--notebooks", tmp_path, "--out", tmp_path).stdout
+    assert "days here" in printed.partition("no GPU")[2].partition("done")[0]

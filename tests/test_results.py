@@ -1,0 +1,73 @@
+"""The committed results are what the cpu profile would run, and the committed notebooks show them."""
+
+import nbformat
+import pandas as pd
+import pytest
+
+import srpr
+from srpr.analysis.table1 import as_text, summarise
+from srpr.runs.places import NOTEBOOKS, REFERENCE
+from srpr.settings import PROFILES, pretraining
+from srpr.settings.side_experiments import FOLLOW_UPS, IN_G, search
+
+
+def experiment(row, **fields):
+    benchmark = "soc" if row.benchmark.startswith("soc") else row.benchmark
+    own = {"encoder": row.encoder, "reasoner": row.reasoner, "benchmark": benchmark}
+    return srpr.Experiment(**own | fields, seed=row.seed, profile="cpu")
+
+
+@pytest.mark.parametrize("name", ["table1", "held_out", "question_kinds"])
+def test_each_row_is_what_the_cpu_profile_would_run(name):
+    for row in srpr.reference(name).itertuples():
+        fields = IN_G if getattr(row, "question", "") == "in_g" else {}
+        assert row.settings == experiment(row, **fields).digest
+
+
+@pytest.mark.parametrize("name", ["segmentation", "probes"])
+def test_each_slot_row_is_what_the_cpu_profile_would_run(name):
+    for row in srpr.reference(name).itertuples():
+        dataset = "sort_of_clevr" if row.scenes == "sort_of_clevr" else "relations_game"
+        assert row.settings == pretraining("cpu", dataset, row.seed).digest
+
+
+@pytest.mark.parametrize(("name", "planned"), [("search", search()), ("follow_ups", sum(FOLLOW_UPS.values(), []))])
+def test_side_experiments_are_current_and_whole(name, planned):
+    digests = {srpr.Experiment(**fields, profile="cpu").digest for fields in planned}
+    assert set(srpr.reference(name)["settings"]) == digests
+
+
+def test_the_profile_uses_the_rates_that_won_the_search():
+    trials = srpr.reference("search")
+    for row in trials.loc[trials.groupby(["encoder", "reasoner", "benchmark"])["score"].idxmax()].itertuples():
+        assert experiment(row).stage1().recipe.learning_rate == row.learning_rate
+
+
+def test_table1_is_whole_and_the_readme_counts_it_rightly():
+    cells = summarise(srpr.reference("table1"), srpr.reference("paper_table1"))
+    assert cells["seeds"].tolist() == [len(PROFILES["cpu"].seeds)] * 35
+    assert f"{cells['reached'].sum()} of the 35" in (REFERENCE.parent / "README.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "stage1", "control", "sd", "text"),
+    [
+        ([76, 78], [99, 99], 50, 1, "77.0 ± 1.4 (80)"),  # three points below is still reached
+        ([75, 78], [99, 99], 50, 1, "76.5 ± 2.1 (80) ↓"),
+        ([70], [59], 70, 5, "70.0 (80) †‡"),  # and so is twice the paper's spread
+    ],
+)
+def test_marks_by_hand(accuracies, stage1, control, sd, text):
+    cell = {"encoder": "cnn", "reasoner": "predinet", "benchmark": "bc_cp"}
+    rows = pd.DataFrame(cell | {"accuracy": accuracies, "stage1_accuracy": stage1, "control_accuracy": control})
+    cells = summarise(rows, pd.DataFrame([cell | {"mean": 80, "sd": sd}]))
+    assert as_text(cells).loc["CNN PrediNet", "BC→CP"].strip() == text
+
+
+@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_committed_notebooks_have_clean_reference_outputs(path):
+    cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert {output.output_type for cell in cells for output in cell.outputs} <= {"execute_result", "display_data"}
+    text = path.read_text(encoding="utf-8")
+    assert "cpu profile" in text and "smoke test" not in text and "papermill" not in text and len(text) < 2**20

@@ -1,0 +1,112 @@
+"""The authors' file format as people really save it, and as it goes wrong."""
+
+import numpy as np
+import pytest
+
+import srpr
+from srpr.data.user_data import splits
+
+DATA = srpr.relations_game("column_patterns", n=30)
+CLEAN = {"images": DATA.images.astype(np.int64), "labels": DATA.labels[:, None], "tasks": DATA.tasks[:, None]}
+STAGES = ("between_columns", "column_patterns")
+
+
+def saved(folder, save=np.savez, **changes):
+    path = folder / "mes données (1).npz"
+    save(path, **{key: value for key, value in (CLEAN | changes).items() if value is not None})
+    return path
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"save": np.savez_compressed},
+        {"images": DATA.images},
+        {"images": DATA.images.astype(">i4")},
+        {"images": np.asfortranarray(DATA.images)},
+        {"images": DATA.images / np.float32(255)},
+        {"images": DATA.images.astype(float)},
+        {"labels": DATA.labels},
+        {"labels": DATA.labels.astype(bool)},
+        {"labels": np.eye(2)[DATA.labels]},
+        {"tasks": np.eye(3)[DATA.tasks]},
+    ],
+)
+def test_each_form_gives_the_same_scenes(tmp_path, monkeypatch, changes):
+    monkeypatch.setattr("srpr.data.files._PIECE", 7)
+    loaded = srpr.load_relations_game(saved(tmp_path, **changes))
+    assert loaded.images.dtype == np.uint8 and np.array_equal(loaded.images, DATA.images)
+    assert np.array_equal(loaded.labels, DATA.labels) and np.array_equal(loaded.tasks, DATA.tasks)
+    assert np.array_equal(loaded.masks > 0, DATA.masks > 0)
+    assert np.array_equal(np.sort(loaded.slots, axis=1), np.sort(DATA.slots, axis=1))
+
+
+def test_tasks_are_optional(tmp_path):
+    assert srpr.load_relations_game(saved(tmp_path, tasks=None)).tasks.tolist() == [0] * 30
+
+
+def test_images_off_the_grid_load_without_ground_truth(tmp_path):
+    path = saved(tmp_path, images=srpr.relations_game("free", n=30).images)
+    assert srpr.load_relations_game(path).slots is None
+    with pytest.raises(srpr.SrprError, match="no ground-truth slots"):
+        splits((path, None), STAGES, "gt")
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"images": None}, "no array named 'images'"),
+        ({"images": DATA.images[:, :30]}, "shape"),
+        ({"images": DATA.images[:0]}, "from 1 to"),
+        ({"images": np.full(DATA.images.shape, np.nan)}, "NaN"),
+        ({"images": CLEAN["images"] * 2}, "0..255"),
+        ({"labels": DATA.labels[:-1]}, "30 images"),
+        ({"labels": DATA.labels + 1}, "from 0 to 1"),
+        ({"labels": np.ones((30, 2))}, "one-hot"),
+        ({"labels": DATA.labels.astype(object)}, "pickled"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(tmp_path, changes, cause):
+    with pytest.raises(srpr.SrprError, match=f"mes données.*{cause}"):
+        srpr.load_relations_game(saved(tmp_path, **changes))
+
+
+def test_a_truncated_or_absent_file_is_named(tmp_path):
+    path = saved(tmp_path)
+    path.write_bytes(path.read_bytes()[:5000])
+    with pytest.raises(srpr.SrprError, match="mes données.*damaged"):
+        srpr.load_relations_game(path)
+    with pytest.raises(srpr.SrprError, match="nothing.npz.*No such file"):
+        srpr.load_relations_game(tmp_path / "nothing.npz")
+
+
+def test_a_fifth_is_held_out_and_copies_stay_together():
+    data = srpr.relations_game("between", n=1000)[np.arange(2000) % 1000]
+    (train, test), generated = splits({"between_columns": data}, STAGES, "cnn")
+    assert generated is None and len(train) + len(test) == 2000 and 300 < len(test) < 500
+    assert not {image.tobytes() for image in train.images} & {image.tobytes() for image in test.images}
+
+
+def test_the_fingerprint_sees_one_changed_label():
+    labels = DATA.labels.copy()
+    labels[0] ^= 1
+    changed = srpr.LabelledScenes(images=DATA.images, slots=DATA.slots, labels=labels, tasks=DATA.tasks)
+    first, second, again = splits([(DATA, DATA), (changed, DATA), (DATA[:], DATA)], [*STAGES, "row_matching"], "cnn")
+    assert first.fingerprint() == again.fingerprint() != second.fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (DATA, "two stages"),
+        ({"between": DATA}, "between_columns, column_patterns"),
+        ((DATA, srpr.sort_of_clevr(n=2)), "must be LabelledScenes"),
+        ((DATA, DATA[:1]), "too few"),
+        ((DATA, (DATA[DATA.tasks == 0], DATA)), "no training scene"),
+    ],
+)
+def test_data_that_cannot_work_is_refused_before_training(tmp_path, data, cause):
+    with pytest.raises(srpr.SrprError, match=cause):
+        srpr.run(srpr.Experiment(profile="smoke"), out=tmp_path, data=data)
+    assert not list(tmp_path.iterdir())

@@ -4,18 +4,11 @@ import os
 import tempfile
 from pathlib import Path
 
-import pytest
-
 # The notebooks and the tests compile the same few programs again and again.
 SCRATCH = tempfile.TemporaryDirectory(prefix="srpr-tests-")
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(SCRATCH.name) / "compiled"))
 os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
 SMOKE = Path(SCRATCH.name) / "smoke"
-
-
-@pytest.fixture(scope="session")
-def smoke_out():
-    return SMOKE
 
 
 def pytest_collection_modifyitems(items):

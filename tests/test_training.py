@@ -79,7 +79,7 @@ def test_easy_scenes_come_first_and_then_fade():
 def test_stage_2_leaves_encoder_and_reasoner_bit_for_bit():
     experiment = srpr.Experiment(profile="smoke")
     first, scenes = experiment.stage1(), generate("between_columns", 50, 0, "train")
-    network, _ = train_network(first, scenes, None)
+    network, _ = train_network(first, examples(scenes, "cnn", None))
     untrained = build_network(first, scenes.images, 1)
     assert not same_bits(network.encoder, untrained.encoder) and not same_bits(network.reasoner, untrained.reasoner)
     before = jax.tree.map(np.array, (network.encoder, network.reasoner))
@@ -116,7 +116,9 @@ def test_a_penalty_thins_the_relation_weights(attention, penalty):
         fields = {"attention": attention, "penalty": penalty, "strength": strength}
         recipe = {"steps": 200, "learning_rate": 0.01, "optimiser": "adam"}
         experiment = srpr.Experiment(encoder="gt", reasoner="slot_predinet", profile="smoke", recipe=recipe, **fields)
-        network, _ = train_network(experiment.stage1(), generate("between_columns", 200, 0, "train"), None)
+        network, _ = train_network(
+            experiment.stage1(), examples(generate("between_columns", 200, 0, "train"), "gt", None)
+        )
         weight = np.abs(network.reasoner.relations.weight)
         return (weight > 0.03).mean()
 

@@ -31,6 +31,12 @@ def model_name(encoder: str, reasoner: str) -> str:
     return f"{encoder.upper()} {_REASONERS[reasoner]}"
 
 
+def named(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows with the paper's names added, as `model` and `column`."""
+    models = [model_name(*model) for model in zip(rows["encoder"], rows["reasoner"], strict=True)]
+    return rows.assign(model=models, column=rows["benchmark"].replace(COLUMNS | {"soc": "Sort-of-CLEVR"}))
+
+
 def summarise(rows: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
     """One row a cell of the paper's table that `rows` has seeds for, in the paper's order.
 
@@ -45,12 +51,15 @@ def summarise(rows: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
         control=("control_accuracy", "mean"),
     )
     cells = paper.rename(columns={"mean": "paper", "sd": "paper_sd"}).join(ours, on=CELL, how="inner")
-    return cells.assign(
-        model=[model_name(*model) for model in zip(cells["encoder"], cells["reasoner"], strict=True)],
-        reached=cells["mean"] >= cells["paper"] - np.maximum(3, 2 * cells["paper_sd"]),
-        stuck=cells["worst_stage1"] < STUCK_BELOW,
-        no_gain=cells["mean"] <= cells["control"],
-    ).reset_index(drop=True)
+    return (
+        named(cells)
+        .assign(
+            reached=cells["mean"] >= cells["paper"] - np.maximum(3, 2 * cells["paper_sd"]),
+            stuck=cells["worst_stage1"] < STUCK_BELOW,
+            no_gain=cells["mean"] <= cells["control"],
+        )
+        .reset_index(drop=True)
+    )
 
 
 def grid(cells: pd.DataFrame, values: "pd.Series | list[str]") -> pd.DataFrame:

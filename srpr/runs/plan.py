@@ -6,11 +6,14 @@ from pathlib import Path
 
 from srpr.errors import SrprError, check_choice
 from srpr.settings import BENCHMARKS, MODELS, PROFILES, Experiment, RunSettings, pretraining
+from srpr.settings.schema import SIDES
 from srpr.settings.side_experiments import FOLLOW_UPS, IN_G, search
+from srpr.settings.sweep import strength_trials, sweep
 
-_ONCE = {"00", "01", "06"}  # these run for the first seed alone; any other notebook runs for each seed
+_ONCE = {"00", "01", "06", "07", "09"}  # these run for the first seed alone; any other notebook runs for each seed
 _REASONERS = {"03": ("predinet", "slot_predinet"), "04": ("relation_net",), "05": ("mha",)}
-_READS = {"06": ("02", "03", "04", "05"), "00": ("06",)}  # the notebooks whose tables it shows
+_READS = {"06": ("02", "03", "04", "05"), "09": ("08",), "00": ("06",)}  # whose tables it shows
+_NEED_SLOTS = {*_REASONERS, "08"}
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,8 @@ class Job:
     def name(self) -> str:
         return self.notebook.stem if self.number in _ONCE else f"{self.notebook.stem}-seed{self.seed}"
 
-    def runs(self) -> list[RunSettings]:
-        """The runs behind this job. They serve the estimate and the progress line: the notebook decides."""
+    def experiments(self) -> list[Experiment]:
+        """The experiments behind this job. They serve the estimate and the progress line: the notebook decides."""
         profile, fields = PROFILES[self.profile], []
         if self.number in _REASONERS:
             models = [model for model in MODELS if model[1] in _REASONERS[self.number]]
@@ -43,9 +46,19 @@ class Job:
             fields.append(IN_G)
         if self.number == "06" and profile.side_experiments:
             fields = [*search(), *(given for group in FOLLOW_UPS.values() for given in group)]
-        experiments = [Experiment(**given, profile=self.profile, seed=self.seed) for given in fields]
-        needs_slots = profile.slots and (experiments or self.number == "02")
-        slots = [pretraining(self.profile, d, self.seed) for d in ("relations_game", "sort_of_clevr") if needs_slots]
+        if self.number == "07":
+            fields = [given for given in sweep(whole=False) if given["encoder"] == "cnn"]
+        if self.number == "08":
+            searches = profile.side_experiments and self.seed == profile.seeds[0]
+            fields = sweep(profile.whole_sweep) + strength_trials() * searches
+        return [Experiment(**given, profile=self.profile, seed=self.seed) for given in fields]
+
+    def runs(self) -> list[RunSettings]:
+        """The runs that it will ask the store for."""
+        experiments = self.experiments()
+        slots = [pretraining(self.profile, dataset, self.seed) for dataset in SIDES if self.number == "02"]
+        slots += [settings for e in experiments if (settings := e.stage1().pretraining)]
+        slots = slots if PROFILES[self.profile].slots else []
         stages = [stage for e in experiments for stage in (e.stage1(), e.stage2()) if stage]
         return list(dict.fromkeys([*slots, *stages]))
 
@@ -64,7 +77,7 @@ def plan(folder: Path, profile: str, seeds: Sequence[int] | None, only: Sequence
     for number in sorted(chosen, key=lambda number: (number == "00", number)):
         for seed in seeds[:1] if number in _ONCE else seeds:
             after = [job for job in jobs if job.number in _READS.get(number, ())]
-            if number in _REASONERS and PROFILES[profile].slots:
+            if number in _NEED_SLOTS and PROFILES[profile].slots:
                 after = [job for job in jobs if (job.number, job.seed) == ("02", seed)]
             jobs.append(Job(notebooks[number], profile, seed, out, tuple(job.name for job in after)))
     return jobs

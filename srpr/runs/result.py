@@ -1,6 +1,7 @@
 """`srpr.run`: an experiment in, its trained model and its numbers out."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 from os import PathLike
 
 import numpy as np
@@ -11,6 +12,7 @@ from srpr.data.sort_of_clevr import SortOfClevr
 from srpr.data.user_data import Source, UserData, checked, splits
 from srpr.models.autoencoder import SlotAutoencoder
 from srpr.models.network import Network
+from srpr.runs.inputs import stage_inputs
 from srpr.runs.places import output_folder
 from srpr.runs.slots import load_slots, slot_run
 from srpr.runs.stages import load_stage1, load_stage2, scores, train_stage1, train_stage2
@@ -26,12 +28,17 @@ class Result:
     experiment: Experiment
     model: Network
     stage1_model: Network
-    slots: SlotAutoencoder | None
+    pretraining: Run | None
     runs: tuple[Run, ...]
 
     def __repr__(self) -> str:
         e = self.experiment
         return f"Result({e.encoder} {e.reasoner} on {e.benchmark}, {e.profile} seed {e.seed}: {self.metrics})"
+
+    @cached_property
+    def slots(self) -> SlotAutoencoder | None:
+        """The frozen Slot Attention, if the encoder is "sa"."""
+        return self.pretraining and load_slots(self.pretraining)
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -77,10 +84,11 @@ def run(experiment: Experiment, out: str | PathLike[str] | None = None, data: Us
     given = splits(data, BENCHMARKS[experiment.benchmark], experiment.encoder)
     prints = [split.fingerprint() if split else None for split in given]
     first = experiment.stage1(prints[0])
-    slots = load_slots(slot_run(experiment.profile, first.pretraining, store)) if first.pretraining else None
-    runs = [store.fetch(first, lambda journal: train_stage1(first, given[0], slots, journal))]
+    slots = slot_run(experiment.profile, first.pretraining, store) if first.pretraining else None
+    runs = [store.fetch(first, lambda log: train_stage1(first, stage_inputs(first, given[0], slots), log))]
     model = source = load_stage1(runs[0])
     if second := experiment.stage2(first, prints[-1]):
-        runs.append(store.fetch(second, lambda journal: train_stage2(second, given[1], slots, source, journal)))
+        inputs = partial(stage_inputs, second, given[1], slots)
+        runs.append(store.fetch(second, lambda log: train_stage2(second, inputs(), source, log)))
         model = load_stage2(runs[1], source)
     return Result(experiment, model, source, slots, tuple(runs))

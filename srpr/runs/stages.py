@@ -1,35 +1,21 @@
-"""Each stage of a curriculum as a run in the store: get its scenes, train, score, and load it back."""
+"""Each stage of a curriculum as a run in the store: train, score, and load it back."""
 
 from dataclasses import replace
-from functools import cache
 
 import jax
 import numpy as np
 from jaxtyping import Bool
 
 from srpr.data.sort_of_clevr import QUESTIONS, SortOfClevr
-from srpr.data.tasks import TaskScenes, best_guess, generate, question_width
-from srpr.data.user_data import Split
-from srpr.models.autoencoder import SlotAutoencoder
+from srpr.data.tasks import TaskScenes, best_guess, easy_row_matching
 from srpr.models.build import build_head, build_network
 from srpr.models.network import Network
+from srpr.runs.inputs import StageInputs
 from srpr.runs.store import Checkpoints, Outcome, Run
 from srpr.settings import Stage1, Stage2
-from srpr.training.curriculum import correct, evaluation_size, examples, train_network, transfer
+from srpr.training.curriculum import correct, evaluation_size, train_network, transfer
 
-
-@cache
-def _held_out(task: str, n: int) -> dict[str, TaskScenes]:
-    """Every model and seed is scored on the same scenes."""
-    return {"validation_": generate(task, n, 0, "validation"), "": generate(task, n, 0, "test")}
-
-
-def _scenes(settings: Stage1 | Stage2, given: Split | None) -> tuple[TaskScenes, dict[str, TaskScenes]]:
-    """The training scenes, and those to score on by the prefix of their metrics."""
-    if given:
-        return given.train, {"": given.test}
-    recipe = settings.recipe
-    return generate(settings.task, recipe.scenes, settings.seed, "train"), _held_out(settings.task, recipe.test_scenes)
+_controls: dict[Stage2, dict[str, float]] = {}  # an untrained network is the same under every penalty
 
 
 def scores(right: Bool[np.ndarray, "n questions"], scenes: TaskScenes, prefix: str = "") -> dict[str, float]:
@@ -42,35 +28,34 @@ def scores(right: Bool[np.ndarray, "n questions"], scenes: TaskScenes, prefix: s
     return {f"{prefix}{name}accuracy": round(100 * float(right[g].mean()), 2) for name, g in groups.items() if g.any()}
 
 
-def train_stage1(settings: Stage1, given: Split | None, slots: SlotAutoencoder | None, journal: Checkpoints) -> Outcome:
-    """Train and score a whole network. Sort-of-CLEVR's control is the best guess from the question alone."""
-    train, held_out = _scenes(settings, given)
-    network, curve = train_network(settings, train, slots, journal)
-    width, metrics = question_width(train), {}
-    for prefix, scenes in held_out.items():
-        data = examples(scenes, settings.encoder, slots, width)
-        metrics |= scores(correct(network, data, evaluation_size(settings)), scenes, prefix)
-    if isinstance(train, SortOfClevr) and isinstance(test := held_out[""], SortOfClevr):
-        metrics |= scores(best_guess(train, test) == test.answers, test, "control_")
-    inputs = examples(train[:1], settings.encoder, slots).inputs
-    return Outcome(network, curve, metrics, {"scene": inputs.shape[1:], "question": width})
-
-
-def train_stage2(
-    settings: Stage2, given: Split | None, slots: SlotAutoencoder | None, source: Network, journal: Checkpoints
-) -> Outcome:
-    """Train and score a new task MLP on `source`, and another on the same network untrained, as the control."""
-    first, (train, held_out) = settings.source, _scenes(settings, given)
-    data = examples(train, first.encoder, slots)
-    width, size = data.questions.shape[-1], evaluation_size(first)
-    control, _ = transfer(settings, build_network(first, data.inputs, width), data)
-    network, curve = transfer(settings, source, data, journal)
+def _scored(network: Network, first: Stage1, inputs: StageInputs, label: str = "") -> dict[str, float]:
     metrics = {}
-    for prefix, scenes in held_out.items():
-        scored = examples(scenes, first.encoder, slots, width)
-        metrics |= scores(correct(network, scored, size), scenes, prefix)
-        metrics |= scores(correct(control, scored, size), scenes, f"{prefix}control_")
+    for prefix, (scenes, data) in inputs.held_out.items():
+        metrics |= scores(correct(network, data, evaluation_size(first)), scenes, prefix + label)
+    return metrics
+
+
+def train_stage1(settings: Stage1, inputs: StageInputs, journal: Checkpoints) -> Outcome:
+    """Train and score a whole network. Sort-of-CLEVR's control is the best guess from the question alone."""
+    (train, data), test = inputs.train, inputs.held_out[""].scenes
+    eased = settings.recipe.easy_start and settings.task == "row_matching"
+    network, curve = train_network(settings, data, np.flatnonzero(easy_row_matching(train)) if eased else None, journal)
+    metrics = _scored(network, settings, inputs)
+    if isinstance(train, SortOfClevr) and isinstance(test, SortOfClevr):
+        metrics |= scores(best_guess(train, test) == test.answers, test, "control_")
+    return Outcome(network, curve, metrics, {"scene": data.inputs.shape[1:], "question": data.questions.shape[-1]})
+
+
+def train_stage2(settings: Stage2, inputs: StageInputs, source: Network, journal: Checkpoints) -> Outcome:
+    """Train and score a new task MLP on `source`, and another on the same network untrained, as the control."""
+    first, data = settings.source, inputs.train.examples
+    width, plain = data.questions.shape[-1], settings.changed(source=first.changed(penalty="none", strength=0.0))
+    if plain not in _controls:
+        control, _ = transfer(settings, build_network(first, data.inputs, width), data)
+        _controls[plain] = _scored(control, first, inputs, "control_")
+    network, curve = transfer(settings, source, data, journal)
     outputs = jax.eval_shape(source.relations, data.inputs[0], data.questions[0]).shape[0]
+    metrics = _scored(network, first, inputs) | _controls[plain]
     return Outcome(network.head, curve, metrics, {"relations": outputs, "question": width})
 
 

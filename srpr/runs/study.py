@@ -69,6 +69,14 @@ class Study:
         """Add rows to one of the output folder's tables. The profile and the seed are filled in."""
         tables.record(self.out, name, ({"profile": self.profile, "seed": self.seed} | row for row in rows))
 
+    def recorded(self, name: str, which: tables.Row) -> tables.Row | None:
+        """The row of one of the output folder's tables that has all these values, if there is one."""
+        rows = tables.read(self.out / f"{name}.csv")
+        if not which.keys() <= set(rows.columns):
+            return None
+        found = rows.loc[(rows[list(which)] == pd.Series(which)).all(axis=1)].to_dict("records")
+        return found[0] if found else None
+
     def record_cells(self, result: Result) -> None:
         """Add a result to Table 1 and to the tables around it: curves, kinds of question, and unseen objects."""
         self.record("table1", table1_rows(result))

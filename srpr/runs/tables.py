@@ -20,6 +20,8 @@ KEYS = {  # the columns that name a row of each table
     "held_out": (*CELL, "objects"),
     "follow_ups": ("change", *CELL),
     "search": (*CELL, "learning_rate"),
+    "sweeps": (*CELL, "attention", "penalty", "strength"),
+    "strengths": (*CELL, "penalty", "strength"),
     "segmentation": ("profile", "scenes", "seed"),
     "probes": ("profile", "scenes", "seed", "factor"),
 }

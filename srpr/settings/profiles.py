@@ -22,7 +22,9 @@ class Profile:
     transfer: Recipe
     slots: Callable[[Dataset, int], Pretraining] | None
     analysis_scenes: int
-    side_experiments: bool = False  # whether the first seed also runs the search, and the follow-ups to Table 1
+    tree_scenes: int = 1000  # that each ancillary tree is fitted on
+    whole_sweep: bool = False
+    side_experiments: bool = False  # whether the first seed also runs the searches, and the follow-ups to Table 1
 
 
 def _cpu_slots(dataset: Dataset, seed: int) -> Pretraining:
@@ -105,8 +107,16 @@ _TRANSFER = Recipe(
 PROFILES = {
     "smoke": Profile((0,), _smoke_recipe, _TRANSFER.changed(**_FEW_STEPS, scenes=50, test_scenes=20), _smoke_slots, 50),
     "quick": Profile((0,), _quick_recipe, _TRANSFER, None, 1000),
-    "cpu": Profile((0, 1, 2, 3), _cpu_recipe, _TRANSFER, _cpu_slots, 2000, side_experiments=True),
-    "paper": Profile((0, 1, 2, 3), _paper_recipe, _TRANSFER.changed(steps=20_000, scenes=100_000), _paper_slots, 2000),
+    "cpu": Profile((0, 1, 2, 3), _cpu_recipe, _TRANSFER, _cpu_slots, 2000, whole_sweep=True, side_experiments=True),
+    "paper": Profile(
+        (0, 1, 2, 3),
+        _paper_recipe,
+        _TRANSFER.changed(steps=20_000, scenes=100_000),
+        _paper_slots,
+        2000,
+        tree_scenes=10_000,
+        whole_sweep=True,
+    ),
 }
 
 

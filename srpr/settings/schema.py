@@ -29,6 +29,7 @@ REVISIONS = {
     "relation_net": 1,
     "mha": 1,
     "transfer": 1,
+    "trees": 1,
 }
 
 SIDES = {"relations_game": 36, "sort_of_clevr": 75}  # pixels

@@ -73,16 +73,13 @@ def example_batches(
 
 def train_network(
     settings: Stage1,
-    scenes: TaskScenes,
-    slots: SlotAutoencoder | None,
+    data: Examples,
+    easy: Int[np.ndarray, " m"] | None = None,
     journal: Journal | None = None,
     watch: Callable[[Network, int], dict[str, float]] | None = None,
 ) -> tuple[Network, Curve]:
-    """Stage 1: encoder, reasoner and task MLP learn together. Slot Attention stays frozen."""
-    recipe, data = settings.recipe, examples(scenes, settings.encoder, slots)
-    eased = recipe.easy_start and settings.task == "row_matching"
-    easy = np.flatnonzero(tasks.easy_row_matching(scenes)) if eased else None
-    network = build_network(settings, data.inputs, data.questions.shape[-1])
+    """Stage 1: encoder, reasoner and task MLP learn together. `easy` lists the rows to start on."""
+    recipe, network = settings.recipe, build_network(settings, data.inputs, data.questions.shape[-1])
     batches = partial(example_batches, data, easy=easy, easy_start=recipe.easy_start)
     return fit(network, AnswerLoss(settings.strength, settings.penalty), batches, recipe, settings.seed, journal, watch)
 

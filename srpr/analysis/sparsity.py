@@ -1,0 +1,103 @@
+"""How simple a PrediNet's relations are: a tree stands in for each, and four measures are read off the trees."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import equinox as eqx
+import numpy as np
+import pandas as pd
+from jaxtyping import Array, Float, Shaped
+
+from srpr.analysis.trees import AncillaryTree
+from srpr.models.batching import in_batches
+from srpr.models.network import Network
+from srpr.models.predinet import PrediNet
+
+MAX_ALPHA = 0.15
+ALPHAS = np.linspace(0, MAX_ALPHA, 16)  # the sparsity gap's grid
+
+
+class Heads(NamedTuple):
+    """What a PrediNet's heads did. `pairs` are the two vectors on which a head's attention peaks, at `peaks`."""
+
+    pairs: Float[np.ndarray, "n heads 2 features"]
+    peaks: Float[np.ndarray, "n heads 2"]
+    outputs: Float[np.ndarray, "n heads relations+4"]
+
+    def inputs(self, head: int) -> Float[np.ndarray, "n 2*features"]:
+        """What that head's trees read."""
+        return np.asfortranarray(self.pairs[:, head].reshape(len(self.pairs), -1), np.float32)
+
+
+def _observe(network: Network, scene: Shaped[Array, "*scene"]) -> Heads:
+    assert isinstance(network.reasoner, PrediNet)
+    objects = network.encoder(scene)
+    attention = network.reasoner.attention(objects)
+    outputs = network.reasoner(objects).reshape(len(attention), -1)
+    return Heads._make([objects[attention.argmax(-1)], attention.max(-1), outputs])
+
+
+def observe(network: Network, scenes: Shaped[np.ndarray, "n *scene"]) -> Heads:
+    """Run a network with a PrediNet on some scenes, as its encoder reads them, and keep what the heads did."""
+    return in_batches(eqx.Partial(_observe, replace(network, head=None)), scenes)
+
+
+def large_share(weight: Float[np.ndarray, "features relations"]) -> float:
+    """The share of relation weights above a tenth of their relation's largest."""
+    size = np.abs(np.asarray(weight))
+    return float((size > size.max(0) / 10).mean())
+
+
+class Ancillary:
+    """A tree for each relation of each head, fitted on `train`, and put in the reasoner's place on `test`.
+
+    `score` turns the reasoner's outputs on the test scenes into an accuracy in percent.
+    """
+
+    def __init__(
+        self,
+        train: Heads,
+        test: Heads,
+        score: Callable[[Float[np.ndarray, "n outputs"]], float],
+        standardise: bool = True,
+    ) -> None:
+        self.train, self.test, self.score = train, test, score
+        self.trees = []
+        for head in range(train.pairs.shape[1]):
+            inputs = train.inputs(head)
+            self.trees.append([AncillaryTree(inputs, y, standardise) for y in train.outputs[:, head, :-4].T])
+
+    @property
+    def accuracy(self) -> float:
+        """The network's own."""
+        return self.score(self.test.outputs.reshape(len(self.test.outputs), -1))
+
+    def accuracy_with(self, relations: Float[np.ndarray, "n heads relations"]) -> float:
+        """The accuracy with these in place of the relations. Positions pass through from the two chosen vectors."""
+        positions = self.test.pairs[..., -2:].reshape(*relations.shape[:2], 4)
+        return self.score(np.concatenate([relations, positions], axis=-1).reshape(len(relations), -1))
+
+    @cached_property
+    def pruning(self) -> pd.DataFrame:
+        """At each α of the grid: nodes a tree, and the accuracy of the model with such trees."""
+        nodes = np.mean([tree.nodes(ALPHAS) for trees in self.trees for tree in trees], axis=0)
+        inputs = map(self.test.inputs, range(len(self.trees)))
+        guessed = np.array(
+            [[tree.predict(x, ALPHAS) for tree in trees] for trees, x in zip(self.trees, inputs, strict=True)]
+        )
+        accuracy = [self.accuracy_with(relations) for relations in guessed.transpose(3, 2, 0, 1)]
+        return pd.DataFrame({"alpha": ALPHAS, "nodes": nodes, "accuracy": accuracy})
+
+    def measures(self) -> dict[str, float]:
+        """The paper's four, and the share of relations that are constant. docs/sparsity.md defines each."""
+        trees, pruned = [tree for trees in self.trees for tree in trees], self.pruning["accuracy"].to_numpy()
+        entropies = [tree.entropy for tree in trees if tree.splits]
+        return {
+            "delta_br": float(self.accuracy - pruned[0]),
+            "feature_entropy": float(np.mean(entropies)) if entropies else 0.0,
+            "tree_complexity": float(np.mean([tree.complexity(MAX_ALPHA) for tree in trees])),
+            "sparsity_gap": float(pruned[0] - pruned.mean()),
+            "constant_share": 1 - len(entropies) / len(trees),
+        }

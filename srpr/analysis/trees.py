@@ -1,0 +1,78 @@
+"""One regression tree, fitted once, and every pruned form of it (Breiman et al., 1984)."""
+
+import numpy as np
+from jaxtyping import Float
+from scipy.special import entr
+from sklearn.tree import DecisionTreeRegressor
+
+_GRID = 2**12  # standardised targets are rounded to this fraction, so that rounding noise breaks no tie between splits
+
+
+def collapse_points(tree: DecisionTreeRegressor) -> Float[np.ndarray, " nodes"]:
+    """For each node, the α from which it no longer splits. A leaf has 0.
+
+    Pruning at α keeps the subtree with the least error + α × leaves. A split therefore stands while the best group of
+    splits that hangs from it gains more than α a split, and while its parent stands.
+    """
+    nodes = tree.tree_
+    left, right = nodes.children_left, nodes.children_right
+    error = nodes.impurity * nodes.n_node_samples / nodes.n_node_samples[0]
+    splits, gains = np.flatnonzero(left >= 0).tolist(), (error - error[left] - error[right]).tolist()
+    left, right, points = left.tolist(), right.tolist(), [0.0] * len(left)
+    groups: dict[int, list[tuple[float, int]]] = {}  # under each node: (mean gain, splits), the best last
+    for node in reversed(splits):  # children are numbered after their parents
+        below, gain, count = sorted(groups.pop(left[node], []) + groups.pop(right[node], [])), gains[node], 1
+        while below and below[-1][0] > gain / count:
+            mean, size = below.pop()
+            gain, count = gain + mean * size, count + size
+        points[node], groups[node] = gain / count, [*below, (gain / count, count)]
+    for node in splits:
+        for child in (left[node], right[node]):
+            points[child] = min(points[child], points[node])
+    return np.maximum(points, 0)
+
+
+class AncillaryTree:
+    """A tree that imitates one relation. α is in units of the relation's variance, unless `standardise` is off."""
+
+    def __init__(
+        self, inputs: Float[np.ndarray, "n features"], target: Float[np.ndarray, " n"], standardise: bool = True
+    ) -> None:
+        target = np.asarray(target, np.float64)
+        self.mean, spread = target.mean(), target.std()
+        constant = spread <= 1e-6 * np.abs(target).max()  # float32 leaves about this much noise on a constant
+        self.scale = spread if standardise and not constant else 1.0
+        unit = np.zeros_like(target) if constant else np.rint((target - self.mean) / spread * _GRID) / _GRID
+        self.tree = DecisionTreeRegressor(random_state=0).fit(inputs, unit * (spread / self.scale))
+        self.points = collapse_points(self.tree)
+
+    @property
+    def splits(self) -> bool:
+        """False for a constant relation, whose tree is one node."""
+        return len(self.points) > 1
+
+    @property
+    def entropy(self) -> float:
+        """The entropy of the unpruned tree's feature importances, in nats."""
+        return float(entr(np.maximum(self.tree.feature_importances_, 0)).sum())
+
+    def nodes(self, alphas: Float[np.ndarray, " alphas"]) -> Float[np.ndarray, " alphas"]:
+        """The size of the tree, pruned at each α."""
+        return 1 + 2 * (self.points > np.asarray(alphas)[:, None]).sum(1)
+
+    def complexity(self, top: float) -> float:
+        """The mean size over α from 0 to `top`, exactly: each split adds two nodes for as long as it stands."""
+        return float(1 + 2 * np.minimum(self.points, top).sum() / top)
+
+    def predict(
+        self, inputs: Float[np.ndarray, "n features"], alphas: Float[np.ndarray, " alphas"]
+    ) -> Float[np.ndarray, "n alphas"]:
+        """The relation, in its own units, as the tree gives it when pruned at each α."""
+        nodes = self.tree.tree_
+        values, gone = np.repeat(nodes.value[:, 0], len(alphas), axis=1), self.points[:, None] <= np.asarray(alphas)
+        level = np.zeros(1, int)
+        while len(parents := level[nodes.children_left[level] >= 0]):  # a pruned node hands its value down
+            level = np.concatenate([nodes.children_left[parents], nodes.children_right[parents]])
+            parents = np.tile(parents, 2)
+            values[level] = np.where(gone[parents], values[parents], values[level])
+        return (self.mean + self.scale * values).astype(np.float32)[self.tree.apply(inputs)]

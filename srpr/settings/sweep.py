@@ -1,0 +1,33 @@
+"""The sparsity sweep, as keyword arguments of `Experiment`. docs/sparsity.md says how the strengths were chosen."""
+
+from typing import get_args
+
+from srpr.settings.schema import Attention
+from srpr.settings.side_experiments import Fields
+
+SWEPT = (("cnn", "predinet"), ("sa", "slot_predinet"))
+CURRICULA = ("bc_cp", "bc_rm", "rm_rp")
+RULES: tuple[str, ...] = get_args(Attention)
+STRENGTHS = {"l1": (0.1, 1.0), "entropy": (0.01, 0.1)}  # mild, strong
+PENALTY_SETTINGS = (("none", 0.0), *((name, strength) for name in STRENGTHS for strength in STRENGTHS[name]))
+_TRIED = {"l1": (0.01, 0.1, 1.0, 10.0), "entropy": (0.001, 0.01, 0.1, 1.0)}
+
+
+def _fields(model: tuple[str, str], benchmark: str, attention: str, penalty: str, strength: float) -> Fields:
+    names = ("encoder", "reasoner", "benchmark", "attention", "penalty", "strength")
+    return dict(zip(names, (*model, benchmark, attention, penalty, strength), strict=True))
+
+
+def sweep(whole: bool = True) -> list[Fields]:
+    """One seed's 90 experiments, or a part that tries each mechanism alone on BC→CP."""
+    if whole:
+        priors = [(rule, *penalty) for rule in RULES for penalty in PENALTY_SETTINGS]
+        return [_fields(model, task, *prior) for model in SWEPT for task in CURRICULA for prior in priors]
+    priors = [(rule, "none", 0.0) for rule in RULES] + [("softmax", name, STRENGTHS[name][1]) for name in STRENGTHS]
+    return [_fields(model, "bc_cp", *prior) for model in SWEPT for prior in priors]
+
+
+def strength_trials() -> list[Fields]:
+    """Each penalty at four strengths, and none, with softmax on BC→CP."""
+    tried = [("none", 0.0), *((name, strength) for name in _TRIED for strength in _TRIED[name])]
+    return [_fields(model, "bc_cp", "softmax", *penalty) for model in SWEPT for penalty in tried]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from srpr.models.attention import sparsemax
     from srpr.runs.result import Result, run
     from srpr.runs.slots import pretrained
+    from srpr.runs.sparsity import ancillary
     from srpr.runs.study import Study
     from srpr.runs.tables import reference
     from srpr.settings import Experiment
@@ -25,6 +26,7 @@ __all__ = [
     "Result",
     "SrprError",
     "Study",
+    "ancillary",
     "load_relations_game",
     "pretrained",
     "reference",
@@ -39,6 +41,7 @@ _HOMES = {
     "Result": "runs.result",
     "SrprError": "errors",
     "Study": "runs.study",
+    "ancillary": "runs.sparsity",
     "load_relations_game": "data.files",
     "pretrained": "runs.slots",
     "reference": "runs.tables",

@@ -6,7 +6,7 @@ from typing import Any
 
 from srpr.settings.schema import Dataset, Pretraining, Recipe, Schedule, SpriteLoss
 
-SHIPPED_SEEDS: dict[Dataset, int] = {"relations_game": 0, "sort_of_clevr": 0}  # the best FG-ARI on validation scenes
+SHIPPED_SEEDS: dict[Dataset, int] = {"relations_game": 2, "sort_of_clevr": 0}  # the best FG-ARI on validation scenes
 
 LEARNING_RATES = (2e-3, 8e-3)
 _FASTER = {  # the tasks on which the higher rate won the search
@@ -56,7 +56,7 @@ def _smoke_slots(dataset: Dataset, seed: int) -> Pretraining:
 def _cpu_recipe(encoder: str, reasoner: str, task: str) -> Recipe:
     work: dict[str, Any] = {
         "between_columns": {"steps": 4000, "batch_size": 64, "scenes": 60_000, "head": (8,)},
-        "row_matching": {"steps": 12_000, "batch_size": 64, "scenes": 100_000, "head": (64, 64), "easy_start": 0.2},
+        "row_matching": {"steps": 6000, "batch_size": 64, "scenes": 100_000, "head": (64, 64), "easy_start": 0.2},
         "sort_of_clevr": {"steps": 5000, "batch_size": 32, "scenes": 30_000, "head": (128, 128)},
     }[task]
     work |= {"g": (64, 64, 64), "f": (128, 100)} if reasoner == "relation_net" else {"key_size": 4}
@@ -70,7 +70,7 @@ def _cpu_recipe(encoder: str, reasoner: str, task: str) -> Recipe:
 
 def _quick_recipe(encoder: str, reasoner: str, task: str) -> Recipe:
     full = _cpu_recipe(encoder, reasoner, task)
-    return full if task == "between_columns" else full.changed(steps=full.steps // 2)
+    return full.changed(steps=full.steps // 2) if task == "sort_of_clevr" else full
 
 
 def _smoke_recipe(encoder: str, reasoner: str, task: str) -> Recipe:

@@ -13,12 +13,15 @@ def _fields(encoder: str, reasoner: str, benchmark: str, **recipe: object) -> Fi
 
 
 def search() -> list[Fields]:
-    """Each model on each first task at each learning rate, with a quarter of the cpu profile's steps and scenes."""
+    """Each model on each first task at each learning rate, with a quarter of the cpu profile's steps and scenes.
+
+    Row Matching gets half its steps, since in a quarter nothing leaves the plateau.
+    """
     trials = []
     for model in MODELS:
         for benchmark in ("bc_cp", "rm_rp", "soc"):
             full = Experiment(**_fields(*model, benchmark), profile="cpu").stage1().recipe
-            short = {"steps": full.steps // 4, "scenes": full.scenes // 4}
+            short = {"steps": full.steps // (2 if benchmark == "rm_rp" else 4), "scenes": full.scenes // 4}
             trials += [_fields(*model, benchmark, **short, learning_rate=rate) for rate in LEARNING_RATES]
     return trials
 

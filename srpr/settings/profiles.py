@@ -10,6 +10,12 @@ SHIPPED_SEEDS: dict[Dataset, int] = {"relations_game": 2, "sort_of_clevr": 0}  #
 
 LEARNING_RATES = (2e-3, 8e-3)
 _FASTER = {  # the tasks on which the higher rate won the search
+    ("sa", "mha"): ("between_columns", "sort_of_clevr"),
+    ("gt", "slot_predinet"): ("between_columns", "row_matching", "sort_of_clevr"),
+    ("sa", "slot_predinet"): ("between_columns", "row_matching", "sort_of_clevr"),
+    ("cnn", "relation_net"): ("between_columns",),
+    ("gt", "relation_net"): ("between_columns", "sort_of_clevr"),
+    ("sa", "relation_net"): ("between_columns", "row_matching", "sort_of_clevr"),
 }
 
 

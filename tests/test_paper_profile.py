@@ -79,6 +79,6 @@ def test_locatellos_decoder_trains(slots):
 @pytest.mark.parametrize(("encoder", "reasoner"), MODELS)
 def test_each_model_trains(slots, encoder, reasoner):
     settings = srpr.Experiment(encoder=encoder, reasoner=reasoner, profile="paper", recipe=FEW).stage1()
-    scenes, frozen = generate(settings.task, 4, 0, "train"), slots if encoder == "sa" else None
-    trained, _ = train_network(settings, scenes, frozen)
-    assert moved(build_network(settings, examples(scenes, encoder, frozen).inputs, 1).reasoner, trained.reasoner)
+    data = examples(generate(settings.task, 4, 0, "train"), encoder, slots if encoder == "sa" else None)
+    trained, _ = train_network(settings, data)
+    assert moved(build_network(settings, data.inputs, 1).reasoner, trained.reasoner)

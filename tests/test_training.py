@@ -54,7 +54,8 @@ def test_the_loop_is_optax_step_by_step(piece):
 def test_soap_solves_an_ill_conditioned_problem_that_adam_does_not():
     errors = {}
     for optimiser in ("adam", "soap"):
-        weight, _ = fit(START, squared_error, whole_batches, SCHEDULE.changed(steps=600, optimiser=optimiser), 0)
+        schedule = SCHEDULE.changed(steps=1500, learning_rate=0.1, optimiser=optimiser)
+        weight, _ = fit(START, squared_error, whole_batches, schedule, 0)
         errors[optimiser] = squared_error(weight, (X, Y))[0]
     assert errors["soap"] < errors["adam"] / 100
 

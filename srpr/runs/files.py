@@ -5,6 +5,7 @@ import json
 import os
 from pathlib import Path
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import jax
 import numpy as np
@@ -18,7 +19,7 @@ Tree = TypeVar("Tree")
 
 def write(path: Path, content: bytes | str, durable: bool = True) -> None:
     """Write to a temporary file, then rename it. A durable write also survives a power cut."""
-    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    temporary = path.with_name(f".{path.name}.{uuid4().hex}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with temporary.open("wb") as file:

@@ -8,6 +8,7 @@ import srpr
 from srpr.analysis.table1 import as_text, summarise
 from srpr.runs.places import NOTEBOOKS, REFERENCE
 from srpr.settings import PROFILES, pretraining
+from srpr.settings.profiles import SEARCH_MARGIN
 from srpr.settings.side_experiments import FOLLOW_UPS, IN_G, search
 
 
@@ -38,9 +39,10 @@ def test_side_experiments_are_current_and_whole(name, planned):
 
 
 def test_the_profile_uses_the_rates_that_won_the_search():
-    trials = srpr.reference("search")
-    for row in trials.loc[trials.groupby(["encoder", "reasoner", "benchmark"])["score"].idxmax()].itertuples():
-        assert experiment(row).stage1().recipe.learning_rate == row.learning_rate
+    for _, trials in srpr.reference("search").groupby(["encoder", "reasoner", "benchmark"]):
+        low, high = trials.sort_values("learning_rate").itertuples()
+        winner = high if high.score > low.score + SEARCH_MARGIN else low
+        assert experiment(winner).stage1().recipe.learning_rate == winner.learning_rate
 
 
 def test_table1_is_whole_and_the_readme_counts_it_rightly():

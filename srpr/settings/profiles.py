@@ -9,13 +9,14 @@ from srpr.settings.schema import Dataset, Pretraining, Recipe, Schedule, SpriteL
 SHIPPED_SEEDS: dict[Dataset, int] = {"relations_game": 2, "sort_of_clevr": 0}  # the best FG-ARI on validation scenes
 
 LEARNING_RATES = (2e-3, 8e-3)
-_FASTER = {  # the tasks on which the higher rate won the search
+SEARCH_MARGIN = 1.0  # points; a smaller lead changes sign from one processor to another
+_FASTER = {  # the tasks on which the higher rate won the search by more than that
     ("sa", "mha"): ("between_columns", "sort_of_clevr"),
     ("gt", "slot_predinet"): ("between_columns", "row_matching", "sort_of_clevr"),
     ("sa", "slot_predinet"): ("between_columns", "row_matching", "sort_of_clevr"),
     ("cnn", "relation_net"): ("between_columns",),
-    ("gt", "relation_net"): ("between_columns", "sort_of_clevr"),
-    ("sa", "relation_net"): ("between_columns", "row_matching", "sort_of_clevr"),
+    ("gt", "relation_net"): ("between_columns",),
+    ("sa", "relation_net"): ("between_columns", "row_matching"),
 }
 
 

@@ -32,9 +32,9 @@ REVISIONS = {
     "trees": 1,
 }
 
-SIDES = {"relations_game": 36, "sort_of_clevr": 75}  # pixels
-
 Dataset = Literal["relations_game", "sort_of_clevr"]
+SIDES: dict[Dataset, int] = {"relations_game": 36, "sort_of_clevr": 75}  # pixels
+
 Encoder = Literal["cnn", "gt", "sa"]
 Reasoner = Literal["predinet", "slot_predinet", "relation_net", "mha"]
 Attention = Literal["softmax", "sparsemax", "gumbel"]

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from srpr.analysis.segmentation import match_by_overlap
 from srpr.data.scenes import Scenes
@@ -36,7 +37,7 @@ def matched_slots(model: SlotAutoencoder, scenes: Scenes) -> Matched:
 
 
 def _fit(model: BaseEstimator, inputs: Float[np.ndarray, "n features"], targets: np.ndarray) -> Pipeline:
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), threadpool_limits(1):  # threads only slow products this small
         warnings.simplefilter("ignore", ConvergenceWarning)  # the number of passes is fixed on purpose
         return make_pipeline(StandardScaler(), model).fit(inputs, targets)
 

@@ -98,7 +98,7 @@ class Study:
 
     def save(self, figure: "Figure", name: str, caption: str | None = None) -> "Figure":
         """Write a figure to `figures/` with its caption, and return it. A caption of its own means many seeds."""
-        figure.supxlabel(caption or self.caption, x=1, ha="right", fontsize=7, color="0.4")
+        figure.supxlabel(caption or self.caption, x=0.99, ha="right", fontsize=7, color="0.4")
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=130)
         write(self.out / "figures" / f"{name}{'' if caption else f'-seed{self.seed}'}.png", picture.getvalue())

@@ -6,7 +6,7 @@ from typing import Any
 
 from srpr.settings.schema import Dataset, Pretraining, Recipe, Schedule, SpriteLoss
 
-SHIPPED_SEEDS: dict[Dataset, int] = {"relations_game": 2, "sort_of_clevr": 0}  # the best FG-ARI on validation scenes
+SHIPPED_SEEDS: dict[Dataset, int] = {"relations_game": 2, "sort_of_clevr": 1}  # the best FG-ARI on validation scenes
 
 LEARNING_RATES = (2e-3, 8e-3)
 SEARCH_MARGIN = 1.0  # points; a smaller lead changes sign from one processor to another

@@ -29,4 +29,26 @@ def search() -> list[Fields]:
 # The question in g costs a pass over the pairs for each of a scene's 20 questions, so the batch is a quarter.
 IN_G = _fields("gt", "relation_net", "soc", batch_size=8) | {"question": "in_g"}
 
-FOLLOW_UPS: dict[str, list[Fields]] = {}
+
+def _longer(encoder: str, reasoner: str, benchmark: str) -> Fields:
+    steps = Experiment(**_fields(encoder, reasoner, benchmark), profile="cpu").stage1().recipe.steps
+    return _fields(encoder, reasoner, benchmark, steps=3 * steps)
+
+
+FOLLOW_UPS: dict[str, list[Fields]] = {
+    "3× steps": [
+        _longer("gt", "relation_net", "soc"),
+        _longer("sa", "relation_net", "soc"),
+        _longer("cnn", "predinet", "bc_rm"),
+        _longer("sa", "mha", "rm_rp"),
+    ],
+    "Table 3's task MLP": [
+        _fields("gt", "slot_predinet", "soc", head=(16,)),
+        _fields("gt", "relation_net", "soc", head=(16,)),
+        _fields("gt", "slot_predinet", "rm_rp", head=(8,)),
+    ],
+    "no easy start": [
+        _fields("gt", "slot_predinet", "rm_rp", easy_start=0),
+        _fields("cnn", "predinet", "rm_rp", easy_start=0),
+    ],
+}

@@ -8,7 +8,7 @@ from srpr.settings.side_experiments import Fields
 SWEPT = (("cnn", "predinet"), ("sa", "slot_predinet"))
 CURRICULA = ("bc_cp", "bc_rm", "rm_rp")
 RULES: tuple[str, ...] = get_args(Attention)
-STRENGTHS = {"l1": (0.1, 1.0), "entropy": (0.01, 0.1)}  # mild, strong
+STRENGTHS = {"l1": (0.01, 0.1), "entropy": (0.001, 0.01)}  # mild, strong
 PENALTY_SETTINGS = (("none", 0.0), *((name, strength) for name in STRENGTHS for strength in STRENGTHS[name]))
 _TRIED = {"l1": (0.01, 0.1, 1.0, 10.0), "entropy": (0.001, 0.01, 0.1, 1.0)}
 

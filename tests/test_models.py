@@ -115,6 +115,7 @@ def test_the_task_mlp_reads_the_concatenation():
 
 def test_sparsemax_by_hand():
     assert srpr.sparsemax([[-1, 0, 1], [0.5, 0, -2]]).tolist() == [[0, 0, 1], [0.75, 0.25, 0]]
+    assert srpr.sparsemax([[0.5], [0], [-np.inf]], axis=0).tolist() == [[0.75], [0.25], [0]]
 
 
 @given(st.lists(st.integers(-300, 300), min_size=5, max_size=5))

@@ -13,18 +13,18 @@ class Training(eqx.Module):
     progress: Float[Array, ""]
 
 
-def sparsemax(logits: Float[ArrayLike, "*batch n"]) -> Float[Array, "*batch n"]:
-    """The nearest probability vector to `logits`, over the last axis (Martins and Astudillo, 2016).
+def sparsemax(logits: Float[ArrayLike, "*shape"], axis: int = -1) -> Float[Array, "*shape"]:
+    """The nearest probability vector to `logits`, along `axis` (Martins and Astudillo, 2016).
 
     The result is max(logits - τ, 0), where τ makes it sum to 1. Comparing all pairs finds the support
     faster than sorting does, for the few dozen objects of a scene.
     """
-    z = jnp.asarray(logits, float)
-    z = z - jax.lax.stop_gradient(z.max(-1, keepdims=True))
+    z = jnp.moveaxis(jnp.asarray(logits, float), axis, 0)
+    z = jnp.maximum(z - jax.lax.stop_gradient(z.max(0)), -2)  # anything that low gets 0, even -inf
     fixed = jax.lax.stop_gradient(z)
-    support = jax.nn.relu(fixed[..., :, None] - fixed[..., None, :]).sum(-2) < 1
-    tau = (jnp.where(support, z, 0).sum(-1, keepdims=True) - 1) / support.sum(-1, keepdims=True)
-    return jnp.where(support, jnp.maximum(z - tau, 0), 0)
+    support = (jax.nn.relu(fixed[:, None] - fixed).sum(0) < 1).astype(z.dtype)
+    tau = ((support * z).sum(0) - 1) / support.sum(0)
+    return jnp.moveaxis(jax.nn.relu(support * (z - tau)), 0, axis)
 
 
 def gumbel(logits: Float[Array, "*batch n"], training: Training | None = None) -> Float[Array, "*batch n"]:
@@ -43,4 +43,4 @@ def attend(rule: str, scores: Float[Array, "objects maps"], training: Training |
     """Apply the rule of that name to each column."""
     if rule == "softmax":
         return jax.nn.softmax(scores, axis=0)
-    return (sparsemax(scores.T) if rule == "sparsemax" else gumbel(scores.T, training)).T
+    return sparsemax(scores, axis=0) if rule == "sparsemax" else gumbel(scores.T, training).T

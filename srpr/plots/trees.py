@@ -80,6 +80,7 @@ def accuracy_against_alpha(models: Mapping[str, Ancillary], colour: str = PALETT
         axis.axhline(50, color="0.5", linestyle=":", label="chance")
         title = f"{name}\nΔBR {measures['delta_br']:.1f}, gap {measures['sparsity_gap']:.1f}"
         axis.set(title=title, xlabel="pruning strength α", xlim=(0, MAX_ALPHA), ylim=(45, 101))
+        axis.set_xticks(alphas[::5])
     axes[0].set_ylabel("test accuracy (%)")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
     return figure

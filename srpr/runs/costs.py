@@ -9,16 +9,18 @@ from srpr.models.encoders import FEATURES
 from srpr.models.slot_attention import SLOTS
 from srpr.runs.plan import Job
 from srpr.runs.store import Store
-from srpr.settings import Pretraining, RunSettings, Schedule, Stage1, Stage2
+from srpr.settings import PROFILES, Pretraining, RunSettings, Schedule, Stage1, Stage2
 from srpr.settings.schema import SIDES, dataset_of
 
 # Fitted to the cpu profile's recorded times, on a core whose best matrix-multiply rate is `_FITTED_RATE`.
-_FITTED_RATE = 120e9
+_FITTED_RATE = 100e9
 _PRODUCTS_A_SECOND = 6e9  # multiply-adds of the forward pass that a second of training gets through
 _WIDE_PRODUCTS_A_SECOND = 12e9  # the same at the paper's sizes, where little else counts
-_STEP_SECONDS = 1.2e-3
-_RUN_SECONDS = 7.0  # data, compilation, scoring
+_STEP_SECONDS = 1e-3
+_RUN_SECONDS = 4.0  # data, compilation, scoring
 _JOB_SECONDS = 15.0  # start-up and figures
+_ANALYSIS_SECONDS = {"02": 35.0, "07": 30.0}  # by notebook: probes, and trees
+_TREE_SECONDS = 5.0  # for one row of the sweep, and 1,000 scenes
 
 
 def _products(sizes: Iterable[int]) -> int:
@@ -65,17 +67,18 @@ class Forecast:
     """The work left in a plan, read from the store."""
 
     def __init__(self, jobs: Sequence[Job], store: Store, matmul_rate: float) -> None:
-        self.jobs, self.scale = jobs, _FITTED_RATE / matmul_rate
+        self.jobs, self.scale = jobs, (_FITTED_RATE / matmul_rate) ** 0.5  # only part of a step is matrix products
         seen: set[RunSettings] = set()
         self.runs = {}
         for job in jobs:  # a run counts for the first job that asks for it
             own = [settings for settings in job.runs() if settings not in seen]
             seen.update(own)
-            self.runs[job] = [(store.at(settings), run_seconds(settings)) for settings in own]
+            trees = (job.number == "08") * _TREE_SECONDS * PROFILES[job.profile].tree_scenes / 1000
+            self.runs[job] = [(store.at(run), run_seconds(run) + trees * isinstance(run, Stage2)) for run in own]
 
     def job_seconds(self, job: Job) -> float:
         """The time that a job still needs."""
-        left = _JOB_SECONDS
+        left = _JOB_SECONDS + _ANALYSIS_SECONDS.get(job.number, 0)
         for run, seconds in self.runs[job]:
             done, steps = run.progress() or (0, 1)
             left += 0 if run.finished else seconds * (1 - done / steps)

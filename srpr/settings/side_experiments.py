@@ -42,6 +42,7 @@ FOLLOW_UPS: dict[str, list[Fields]] = {
         _longer("cnn", "predinet", "bc_rm"),
         _longer("sa", "mha", "rm_rp"),
     ],
+    "3× width": [_fields("gt", "relation_net", "soc", g=(192,) * 3, f=(384, 300), head=(384, 384))],
     "Table 3's task MLP": [
         _fields("gt", "slot_predinet", "soc", head=(16,)),
         _fields("gt", "relation_net", "soc", head=(16,)),

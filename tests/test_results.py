@@ -7,9 +7,11 @@ import pytest
 import srpr
 from srpr.analysis.table1 import as_text, summarise
 from srpr.runs.places import NOTEBOOKS, REFERENCE
+from srpr.runs.sparsity import sweep_identity
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.profiles import SEARCH_MARGIN
 from srpr.settings.side_experiments import FOLLOW_UPS, IN_G, search
+from srpr.settings.sweep import STRENGTHS, strength_trials, sweep
 
 
 def experiment(row, **fields):
@@ -32,7 +34,10 @@ def test_each_slot_row_is_what_the_cpu_profile_would_run(name):
         assert row.settings == pretraining("cpu", dataset, row.seed).digest
 
 
-@pytest.mark.parametrize(("name", "planned"), [("search", search()), ("follow_ups", sum(FOLLOW_UPS.values(), []))])
+@pytest.mark.parametrize(
+    ("name", "planned"),
+    [("search", search()), ("follow_ups", sum(FOLLOW_UPS.values(), [])), ("strengths", strength_trials())],
+)
 def test_side_experiments_are_current_and_whole(name, planned):
     digests = {srpr.Experiment(**fields, profile="cpu").digest for fields in planned}
     assert set(srpr.reference(name)["settings"]) == digests
@@ -43,6 +48,32 @@ def test_the_profile_uses_the_rates_that_won_the_search():
         low, high = trials.sort_values("learning_rate").itertuples()
         winner = high if high.score > low.score + SEARCH_MARGIN else low
         assert experiment(winner).stage1().recipe.learning_rate == winner.learning_rate
+
+
+@pytest.mark.parametrize("penalty", STRENGTHS)
+def test_the_strong_setting_is_the_weakest_that_halves_the_large_weights(penalty):
+    shares = srpr.reference("strengths").pivot(index=["penalty", "strength"], columns="encoder", values="large_weights")
+    halved = (shares.loc[penalty] <= shares.loc["none", 0] / 2).all(axis=1)
+    assert STRENGTHS[penalty] == pytest.approx((halved.idxmax() / 10, halved.idxmax()))
+
+
+def test_the_sweep_is_current_and_whole():
+    seeds = PROFILES["cpu"].seeds
+    planned = [sweep_identity(srpr.Experiment(**given, seed=s, profile="cpu")) for given in sweep() for s in seeds]
+    rows = srpr.reference("sweeps")
+    assert len(rows.merge(pd.DataFrame(planned))) == len(rows) == 360 and rows.notna().all(axis=None)
+
+
+def test_the_plain_runs_of_the_sweep_are_table1s():
+    plain = srpr.reference("sweeps").query("attention == 'softmax' and penalty == 'none'")
+    assert len(plain.merge(srpr.reference("table1"), on=["settings", "accuracy"])) == len(plain) > 0
+
+
+@pytest.mark.parametrize("penalty", STRENGTHS)
+def test_the_strong_setting_halves_the_large_weights_across_the_sweep(penalty):
+    by = ["penalty", "strength", "encoder", "benchmark", "attention"]
+    shares = srpr.reference("sweeps").groupby(by)["large_weights"].mean()
+    assert (shares.loc[penalty, STRENGTHS[penalty][1]] <= shares.loc["none", 0] / 2).all()
 
 
 def test_table1_is_whole_and_the_readme_counts_it_rightly():

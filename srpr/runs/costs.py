@@ -20,7 +20,7 @@ _STEP_SECONDS = 1e-3
 _RUN_SECONDS = 4.0  # data, compilation, scoring
 _JOB_SECONDS = 15.0  # start-up and figures
 _ANALYSIS_SECONDS = {"02": 35.0, "07": 30.0}  # by notebook: probes, and trees
-_TREE_SECONDS = 5.0  # for one row of the sweep, and 1,000 scenes
+_TREE_SECONDS = 7.0  # for one row of the sweep, and 1,000 scenes
 
 
 def _products(sizes: Iterable[int]) -> int:

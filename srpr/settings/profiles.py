@@ -29,7 +29,7 @@ class Profile:
     transfer: Recipe
     slots: Callable[[Dataset, int], Pretraining] | None
     analysis_scenes: int
-    tree_scenes: int = 1000  # that each ancillary tree is fitted on
+    tree_scenes: int = 500  # that each ancillary tree is fitted on; the sweep fits 46,080 trees
     whole_sweep: bool = False
     side_experiments: bool = False  # whether the first seed also runs the searches, and the follow-ups to Table 1
 

@@ -15,7 +15,8 @@ def test_the_peer_computes_the_same_loss(name):
     timed = case(name)
     peer = Trainer(timed.model, 1e-3, compiled=False)
     check_same_loss(timed, peer)
-    peer.weights[0].data *= 3
+    for weight in peer.weights:
+        weight.data *= 1.5
     with pytest.raises(AssertionError, match="another loss"):
         check_same_loss(timed, peer)
 

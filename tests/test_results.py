@@ -52,9 +52,10 @@ def test_the_profile_uses_the_rates_that_won_the_search():
 
 @pytest.mark.parametrize("penalty", STRENGTHS)
 def test_the_strong_setting_is_the_weakest_that_halves_the_large_weights(penalty):
-    shares = srpr.reference("strengths").pivot(index=["penalty", "strength"], columns="encoder", values="large_weights")
+    trials = srpr.reference("strengths")
+    shares = trials.pivot(index=["penalty", "strength"], columns=["encoder", "benchmark"], values="large_weights")
     halved = (shares.loc[penalty] <= shares.loc["none", 0] / 2).all(axis=1)
-    assert STRENGTHS[penalty] == pytest.approx((halved.idxmax() / 10, halved.idxmax()))
+    assert STRENGTHS[penalty] == (halved.index[0], halved.idxmax())
 
 
 def test_the_sweep_is_current_and_whole():

@@ -8,9 +8,12 @@ from srpr.settings.side_experiments import Fields
 SWEPT = (("cnn", "predinet"), ("sa", "slot_predinet"))
 CURRICULA = ("bc_cp", "bc_rm", "rm_rp")
 RULES: tuple[str, ...] = get_args(Attention)
-STRENGTHS = {"l1": (0.01, 0.1), "entropy": (0.001, 0.01)}  # mild, strong
+STRENGTHS = {"l1": (0.01, 0.3), "entropy": (0.001, 0.01)}  # mild, strong
 PENALTY_SETTINGS = (("none", 0.0), *((name, strength) for name in STRENGTHS for strength in STRENGTHS[name]))
-_TRIED = {"l1": (0.01, 0.1, 1.0, 10.0), "entropy": (0.001, 0.01, 0.1, 1.0)}
+_TRIED = {
+    "bc_cp": {"l1": (0.01, 0.1, 0.3, 1.0, 10.0), "entropy": (0.001, 0.01, 0.1, 1.0)},
+    "rm_rp": {"l1": (0.01, 0.1, 0.3), "entropy": (0.001, 0.01)},  # upwards, until the large weights were halved
+}
 
 
 def _fields(model: tuple[str, str], benchmark: str, attention: str, penalty: str, strength: float) -> Fields:
@@ -28,6 +31,9 @@ def sweep(whole: bool = True) -> list[Fields]:
 
 
 def strength_trials() -> list[Fields]:
-    """Each penalty at four strengths, and none, with softmax on BC→CP."""
-    tried = [("none", 0.0), *((name, strength) for name in _TRIED for strength in _TRIED[name])]
-    return [_fields(model, "bc_cp", "softmax", *penalty) for model in SWEPT for penalty in tried]
+    """Each penalty at several strengths, and none, with softmax on both first tasks."""
+    trials = []
+    for benchmark, tried in _TRIED.items():
+        penalties = [("none", 0.0), *((name, strength) for name in tried for strength in tried[name])]
+        trials += [_fields(model, benchmark, "softmax", *penalty) for model in SWEPT for penalty in penalties]
+    return trials

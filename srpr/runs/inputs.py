@@ -42,6 +42,10 @@ def stage_inputs(settings: Stage1 | Stage2, given: Split | None, slots: Run | No
     """The user's scenes if there are any, or else the generated ones. `slots` is the pretraining run, if any."""
     encoder, recipe = (settings.source if isinstance(settings, Stage2) else settings).encoder, settings.recipe
     if not given:
-        return _generated(settings.task, recipe.scenes, recipe.test_scenes, settings.seed, encoder, slots)
+        arguments = (settings.task, recipe.scenes, recipe.test_scenes, settings.seed, encoder, slots)
+        if settings.task == "sort_of_clevr":  # the largest set, and read only once: make room, and do not keep it
+            _generated.cache_clear()
+            return _generated.__wrapped__(*arguments)
+        return _generated(*arguments)
     train = _encoded(given.train, encoder, slots)
     return StageInputs(train, {"": _encoded(given.test, encoder, slots, train.examples.questions.shape[-1])})

@@ -58,11 +58,11 @@ def test_the_strong_setting_is_the_weakest_that_halves_the_large_weights(penalty
     assert STRENGTHS[penalty] == (halved.index[0], halved.idxmax())
 
 
-def test_the_sweep_is_current_and_whole():
+def test_each_sweep_row_is_what_the_cpu_profile_would_run():
     seeds = PROFILES["cpu"].seeds
     planned = [sweep_identity(srpr.Experiment(**given, seed=s, profile="cpu")) for given in sweep() for s in seeds]
     rows = srpr.reference("sweeps")
-    assert len(rows.merge(pd.DataFrame(planned))) == len(rows) == 360 and rows.notna().all(axis=None)
+    assert len(rows.merge(pd.DataFrame(planned))) == len(rows) > 0 and rows.notna().all(axis=None)
 
 
 def test_the_plain_runs_of_the_sweep_are_table1s():

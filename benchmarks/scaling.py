@@ -21,17 +21,17 @@ _WORKER = """
 import json, os, resource, sys
 os.sched_setaffinity(0, {int(sys.argv[1])})
 import srpr
-result = srpr.run(srpr.Experiment(profile="cpu", recipe=json.loads(sys.argv[2])), out=sys.argv[3])
+result = srpr.run(srpr.Experiment(profile=sys.argv[4], recipe=json.loads(sys.argv[2])), out=sys.argv[3])
 print(result.metrics["accuracy"], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 """
 
 
-def cold_run(core: int, **recipe: int) -> dict[str, float]:
+def cold_run(core: int, profile: str = "cpu", **recipe: int) -> dict[str, float]:
     """CNN PrediNet's BC→CP in a new process on one core, with nothing stored or compiled."""
     environment = dict(os.environ) | ONE_THREAD | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
-        command = [sys.executable, "-c", _WORKER, str(core), json.dumps(recipe), out]
+        command = [sys.executable, "-c", _WORKER, str(core), json.dumps(recipe), out, profile]
         accuracy, megabytes = map(float, subprocess.check_output(command, env=environment).split())
         return {"seconds": time.perf_counter() - start, "accuracy": accuracy, "megabytes": megabytes}
 
@@ -51,12 +51,15 @@ if __name__ == "__main__":
         together += at_once(cores)
     one, two = (median(run["seconds"] for run in runs) for runs in (alone, together))
     few, many = (cold_run(cores[0], steps=steps, scenes=50 * steps) for steps in (400, 4000))
+    quick = cold_run(cores[0], "quick")
     measures = {
         "cold start: seconds": one,
         "cold start: accuracy": alone[0]["accuracy"],
         "two workers: throughput over one worker's": 2 * one / two,
         "ten times the scenes and steps: ratio of time": many["seconds"] / few["seconds"],
         "ten times the scenes and steps: ratio of peak memory": many["megabytes"] / few["megabytes"],
+        "cold start, quick profile: seconds": quick["seconds"],
+        "cold start, quick profile: accuracy": quick["accuracy"],
     }
     table = pd.DataFrame({"measure": list(measures), "value": list(measures.values()), "cpu": machine.cpu()})
     (out := output_folder(None, "bench")).mkdir(parents=True, exist_ok=True)

@@ -77,7 +77,7 @@ def _cpu_recipe(encoder: str, reasoner: str, task: str) -> Recipe:
 
 def _quick_recipe(encoder: str, reasoner: str, task: str) -> Recipe:
     full = _cpu_recipe(encoder, reasoner, task)
-    return full.changed(steps=full.steps // 2) if task == "sort_of_clevr" else full
+    return full if task == "row_matching" else full.changed(steps=full.steps // 2)
 
 
 def _smoke_recipe(encoder: str, reasoner: str, task: str) -> Recipe:

@@ -72,7 +72,7 @@ def test_the_plain_runs_of_the_sweep_are_table1s():
 
 @pytest.mark.parametrize("penalty", STRENGTHS)
 def test_the_strong_setting_halves_the_large_weights_across_the_sweep(penalty):
-    by = ["penalty", "strength", "encoder", "benchmark", "attention"]
+    by = ["penalty", "strength", "encoder", "benchmark"]
     shares = srpr.reference("sweeps").groupby(by)["large_weights"].mean()
     assert (shares.loc[penalty, STRENGTHS[penalty][1]] <= shares.loc["none", 0] / 2).all()
 

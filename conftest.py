@@ -8,6 +8,7 @@ from pathlib import Path
 SCRATCH = tempfile.TemporaryDirectory(prefix="srpr-tests-")
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(SCRATCH.name) / "compiled"))
 os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+os.environ["SRPR_NO_PROGRESS"] = "1"
 SMOKE = Path(SCRATCH.name) / "smoke"
 
 

@@ -6,7 +6,9 @@ joins srpr/weights/, and the first seed's executed notebooks replace those in no
 
 import shutil
 import sys
+from itertools import product
 from pathlib import Path
+from typing import get_args
 
 import nbformat
 
@@ -15,6 +17,7 @@ from srpr.runs.places import NOTEBOOKS, REFERENCE, output_folder
 from srpr.runs.slots import SHIPPED
 from srpr.runs.store import Store
 from srpr.settings import PROFILES, pretraining
+from srpr.settings.profiles import Kind
 from srpr.settings.schema import SIDES
 
 
@@ -26,7 +29,8 @@ def publish_rows(out: Path) -> None:
 
 
 def publish_weights(store: Store) -> None:
-    for settings in (pretraining("cpu", dataset, seed) for dataset in SIDES for seed in PROFILES["cpu"].seeds):
+    every = product(SIDES, PROFILES["cpu"].seeds, get_args(Kind))
+    for settings in {pretraining("cpu", *which) for which in every}:
         if store.at(settings).finished:
             for older in SHIPPED.root.glob(f"{settings.label}-*"):
                 shutil.rmtree(older)
@@ -46,6 +50,7 @@ def publish_notebook(executed: Path, target: Path) -> bool:
     for count, (cell, done) in enumerate(zip(sources, cells, strict=True), start=1):
         cell.execution_count, cell.outputs = count, done.outputs
         for output in cell.outputs:
+            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)  # its picture stays
             if "execution_count" in output:
                 output.execution_count = count
     nbformat.write(kept, target)

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from srpr.analysis.dci import dci
     from srpr.data.files import load_relations_game
     from srpr.data.relations_game import relations_game
     from srpr.data.scenes import LabelledScenes
@@ -27,6 +28,7 @@ __all__ = [
     "SrprError",
     "Study",
     "ancillary",
+    "dci",
     "load_relations_game",
     "pretrained",
     "reference",
@@ -42,6 +44,7 @@ _HOMES = {
     "SrprError": "errors",
     "Study": "runs.study",
     "ancillary": "runs.sparsity",
+    "dci": "analysis.dci",
     "load_relations_game": "data.files",
     "pretrained": "runs.slots",
     "reference": "runs.tables",

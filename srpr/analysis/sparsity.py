@@ -69,7 +69,7 @@ class Ancillary:
             inputs = train.inputs(head)
             self.trees.append([AncillaryTree(inputs, y, standardise) for y in train.outputs[:, head, :-4].T])
 
-    @property
+    @cached_property
     def accuracy(self) -> float:
         """The network's own."""
         return self.score(self.test.outputs.reshape(len(self.test.outputs), -1))
@@ -79,16 +79,19 @@ class Ancillary:
         positions = self.test.pairs[..., -2:].reshape(*relations.shape[:2], 4)
         return self.score(np.concatenate([relations, positions], axis=-1).reshape(len(relations), -1))
 
+    def nodes(self, alphas: Float[np.ndarray, " alphas"]) -> Float[np.ndarray, " alphas"]:
+        """The mean size of a tree, pruned at each α."""
+        return np.mean([tree.nodes(alphas) for trees in self.trees for tree in trees], axis=0)
+
     @cached_property
     def pruning(self) -> pd.DataFrame:
         """At each α of the grid: nodes a tree, and the accuracy of the model with such trees."""
-        nodes = np.mean([tree.nodes(ALPHAS) for trees in self.trees for tree in trees], axis=0)
         inputs = map(self.test.inputs, range(len(self.trees)))
         guessed = np.array(
             [[tree.predict(x, ALPHAS) for tree in trees] for trees, x in zip(self.trees, inputs, strict=True)]
         )
         accuracy = [self.accuracy_with(relations) for relations in guessed.transpose(3, 2, 0, 1)]
-        return pd.DataFrame({"alpha": ALPHAS, "nodes": nodes, "accuracy": accuracy})
+        return pd.DataFrame({"alpha": ALPHAS, "nodes": self.nodes(ALPHAS), "accuracy": accuracy})
 
     def measures(self) -> dict[str, float]:
         """The paper's four, and the share of relations that are constant. docs/sparsity.md defines each."""

@@ -1,9 +1,12 @@
 """Table 1: our seeds summarised, and set against the paper's cells."""
 
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 
 from srpr.settings import MODELS
+from srpr.settings.schema import Encoder
 
 CELL = ["encoder", "reasoner", "benchmark"]
 COLUMNS = {
@@ -28,7 +31,7 @@ LEGEND = (
 
 def model_name(encoder: str, reasoner: str) -> str:
     """A model as the paper's table names it."""
-    return f"{encoder.upper()} {_REASONERS[reasoner]}"
+    return f"{encoder.upper() if encoder in get_args(Encoder) else encoder} {_REASONERS.get(reasoner, reasoner)}"
 
 
 def named(rows: pd.DataFrame) -> pd.DataFrame:

@@ -32,7 +32,7 @@ def _layout(n: int, rng: np.random.Generator) -> Int[np.ndarray, "n 6 3"]:
     return boxes
 
 
-def _with_repeats(n: int, choices: int, rng: np.random.Generator) -> Int[np.ndarray, "n 6"]:
+def with_repeats(n: int, choices: int, rng: np.random.Generator) -> Int[np.ndarray, "n 6"]:
     """A property for each object. Repeats make Slot Attention tell look-alikes apart by their place."""
     values = rng.integers(choices, size=(n, MAX_OBJECTS))
     for k in range(1, MAX_OBJECTS):
@@ -46,7 +46,7 @@ def free_scenes(n: int, objects: ObjectSet, split: str, rng: np.random.Generator
 
     def draw(rows: Int[np.ndarray, " m"]) -> tuple[Int[np.ndarray, "m 6 5"], Bool[np.ndarray, " m"]]:
         m = len(rows)
-        looks = np.dstack([_with_repeats(m, len(objects.shapes), rng), _with_repeats(m, len(objects.colours), rng)])
+        looks = np.dstack([with_repeats(m, len(objects.shapes), rng), with_repeats(m, len(objects.colours), rng)])
         boxes = _layout(m, rng)
         content = np.dstack([boxes, looks * (boxes[..., 2:] > 0)])
         order = np.argsort(-(boxes[..., 2] > 0).astype(int) * (1 + boxes[..., 1] * SIDE + boxes[..., 0]), axis=1)

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 from jaxtyping import Bool, Int
 
-from srpr.data.free_scenes import free_scenes
+from srpr.data.free_scenes import free_scenes, with_repeats
 from srpr.data.grid import draw_cells, ground_truth
 from srpr.data.objects import OBJECT_SETS, ObjectSet
-from srpr.data.scenes import LabelledScenes
+from srpr.data.scenes import MAX_OBJECTS, LabelledScenes
 from srpr.data.splits import draw_until, seeded
 from srpr.errors import check_choice
 
@@ -104,12 +104,23 @@ def _row_matching(
     return draw
 
 
+def _grid(_labels: Column, _tasks: Column, objects: ObjectSet, rng: np.random.Generator) -> Callable[[Column], Drawn]:
+    def draw(rows: Column) -> Drawn:
+        shapes, colours = (with_repeats(len(rows), len(kinds), rng) for kinds in (objects.shapes, objects.colours))
+        shown = np.arange(MAX_OBJECTS) < rng.choice((3, 4, 5, 6, 6, 6), (len(rows), 1))
+        anywhere = np.argsort(rng.random((len(rows), 9)), axis=1)[:, :MAX_OBJECTS]
+        return _place((anywhere, np.where(shown, shapes * len(objects.colours) + colours, -1))), shown[:, 0]
+
+    return draw
+
+
 _TASKS: dict[str, Task] = {
     "between": partial(_between, _LINES, 0.25),
     "between_columns": partial(_between, _COLUMNS, 0.0),
     "column_patterns": partial(_patterns, _COLUMNS, ASKED["column_patterns"]),
     "row_matching": _row_matching,
     "row_patterns": partial(_patterns, _ROWS[[0, 2]], ASKED["row_patterns"]),
+    "grid": _grid,
 }
 TASKS = (*_TASKS, "free")
 
@@ -120,7 +131,7 @@ def relations_game(
     """Generate `n` scenes of a task, with labels balanced within each of its questions.
 
     `split` is "train", "validation", "test" or "all". The first three share no scene, whatever the task or seed.
-    `free` scenes ask nothing, so their labels are all zero.
+    `free` scenes, and `grid` scenes of objects in random cells, are for pretraining: their labels are all zero.
     """
     check_choice("task", task, TASKS)
     check_choice("object set", objects, OBJECT_SETS)
@@ -129,6 +140,7 @@ def relations_game(
         return free_scenes(n, object_set, split, rng)
     questions = len(ASKED[task]) if task in ASKED else 1
     tasks, labels = np.divmod(rng.permutation(n) % (2 * questions), 2)
+    labels *= task != "grid"
     cells = draw_until(n, _TASKS[task](labels, tasks, object_set, rng), split)
     blocks = np.concatenate([object_set.blocks(), np.zeros((1, 3, 3, 3), np.uint8)])[cells]
     masks, slots, factors = ground_truth(blocks, rng)

@@ -18,6 +18,12 @@ def map_side(side: int) -> int:
     return (side + 3 - KERNEL) // STRIDE + 1
 
 
+def cell_centres(side: int) -> Float[np.ndarray, "cells_down cells_across 2"]:
+    """The (x, y), in pixels, of the middle of each position of the kernel."""
+    line = STRIDE * np.arange(map_side(side), dtype=np.float32) + (KERNEL - 1) / 2 - 1
+    return np.stack(np.meshgrid(line, line), axis=-1)
+
+
 def patches(image: UInt8[Array, "side side 3"]) -> Float[Array, "cells 432"]:
     """The pixels under each position of the kernel, in reading order.
 

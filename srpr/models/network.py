@@ -1,6 +1,7 @@
 """A whole model: encoder, reasoner and task MLP."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -9,6 +10,11 @@ from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 from srpr.models.attention import Training
 from srpr.models.encoders import Standardise
 from srpr.models.layers import MLP, Linear
+
+
+def layers_of(part: Any, kind: str) -> list[Any]:
+    """An "encoder" or a "reasoner", then the one that it wraps, and so on down to the plain one."""
+    return [part, *(layers_of(getattr(part, kind), kind) if hasattr(part, kind) else [])]
 
 
 class TaskMLP(eqx.Module):

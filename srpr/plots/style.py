@@ -15,13 +15,24 @@ PALETTE: list[str] = matplotlib.rcParams["axes.prop_cycle"].by_key()["color"]
 COLOURS = dict(zip(MODELS, [PALETTE[-1], *PALETTE[:-1]], strict=True))
 
 
+def as_png(figure: Figure, dpi: int = 100) -> bytes:
+    """A figure as the bytes of a PNG file."""
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=dpi)
+    return picture.getvalue()
+
+
+def captioned(figure: Figure, caption: str) -> Figure:
+    """The figure, with a small line under it that says where its numbers come from."""
+    figure.supxlabel(caption, x=0.99, ha="right", fontsize=7, color="0.4")
+    return figure
+
+
 class _Shown(Figure):
     """A figure that a notebook shows once, with no pyplot state behind it."""
 
     def _repr_png_(self) -> bytes:
-        picture = io.BytesIO()
-        self.savefig(picture, format="png")
-        return picture.getvalue()
+        return as_png(self)
 
 
 def panels(rows: int, columns: int, size: tuple[float, float], **options: object) -> tuple[Figure, np.ndarray]:

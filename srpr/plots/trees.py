@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from srpr.analysis.sparsity import MAX_ALPHA, Ancillary
@@ -33,6 +34,12 @@ def pair_names(features: int) -> list[str]:
 def drawn_tree(tree: AncillaryTree, alpha: float, names: Sequence[str], title: str = "") -> Figure:
     """The tree pruned at `alpha`. A leaf shows the relation's value, in standard deviations from its mean."""
     figure, ((axis,),) = panels(1, 1, (9, 3.2))
+    draw_tree(axis, tree, alpha, names, title)
+    return figure
+
+
+def draw_tree(axis: Axes, tree: AncillaryTree, alpha: float, names: Sequence[str], title: str) -> None:
+    """`drawn_tree`, on axes of your own."""
     nodes, leaves = tree.tree.tree_, []
 
     def place(node: int, depth: int) -> float:
@@ -51,7 +58,6 @@ def drawn_tree(tree: AncillaryTree, alpha: float, names: Sequence[str], title: s
     axis.margins(0.08, 0.12)
     axis.set_axis_off()
     axis.set_title(f"{title}Pruned at α = {alpha:g}; left is yes")
-    return figure
 
 
 def nodes_against_alpha(models: Mapping[str, Ancillary], colour: str = PALETTE[0]) -> Figure:
@@ -59,9 +65,8 @@ def nodes_against_alpha(models: Mapping[str, Ancillary], colour: str = PALETTE[0
     figure, ((axis,),) = panels(1, 1, (6.5, 3.4))
     alphas = np.linspace(0, MAX_ALPHA, 301)
     for (name, model), style in zip(models.items(), _STYLES, strict=False):
-        nodes = np.mean([tree.nodes(alphas) for trees in model.trees for tree in trees], axis=0)
         label = f"{name}: complexity {model.measures()['tree_complexity']:.1f}"
-        axis.plot(alphas, nodes, style, color=colour, label=label)
+        axis.plot(alphas, model.nodes(alphas), style, color=colour, label=label)
     axis.set(xlabel="pruning strength α", ylabel="nodes a tree, mean over trees", yscale="log", xlim=(0, MAX_ALPHA))
     axis.legend()
     return figure

@@ -19,7 +19,7 @@ _WIDE_PRODUCTS_A_SECOND = 12e9  # the same at the paper's sizes, where little el
 _STEP_SECONDS = 1e-3
 _RUN_SECONDS = 4.0  # data, compilation, scoring
 _JOB_SECONDS = 15.0  # start-up and figures
-_ANALYSIS_SECONDS = {"02": 35.0, "07": 30.0}  # by notebook: probes, and trees
+_ANALYSIS_SECONDS = {"02": 35.0, "07": 30.0, "10": 90.0, "11": 20.0, "13": 40.0}  # by notebook, beside its runs
 _TREE_SECONDS = 7.0  # for one row of the sweep, and 1,000 scenes
 
 
@@ -35,12 +35,13 @@ def _network(settings: Stage1) -> float:
     """Multiply-adds for one scene."""
     recipe, side = settings.recipe, SIDES[dataset_of(settings.task)]
     cnn, asked = settings.encoder == "cnn", 20 if settings.task == "sort_of_clevr" else 1
-    objects = (-(-map_side(side) // recipe.pool)) ** 2 if cnn else SLOTS
+    objects = (-(-map_side(side) // recipe.pool)) ** 2 if cnn or "bypass" in settings.extensions else SLOTS
     if recipe.g and recipe.f:
         reasoner = objects**2 * _products(recipe.g) + _products([recipe.g[-1], *recipe.f])
         reasoner *= asked if settings.question == "in_g" else 1
     else:
         reasoner = objects * FEATURES * 3 * HEADS * (recipe.key_size or 1) + OUTPUTS**2 * (settings.reasoner == "mha")
+    reasoner *= (3 if "spatial_bias" in settings.extensions else 1) * (3 if "recursion" in settings.extensions else 1)
     return cnn * _convolution(side) + reasoner + OUTPUTS * recipe.head[0] + asked * _products([*recipe.head, 10])
 
 
@@ -55,7 +56,8 @@ def run_seconds(settings: RunSettings) -> float:
         side = SIDES[settings.dataset]
         pixels = SLOTS * (side // settings.pixel_stride) ** 2
         decoder = pixels * (400 if settings.sprites else 25 * 3 * 32**2)
-        return _RUN_SECONDS + _training(settings.schedule, 2 * _convolution(side) + decoder)
+        denser = pixels / SLOTS / map_side(side) ** 2 if settings.size == "big" else 1
+        return _RUN_SECONDS + _training(settings.schedule, 2 * denser * _convolution(side) + decoder)
     if isinstance(settings, Stage2):
         frozen = 2 * settings.recipe.scenes * _network(settings.source) / (3 * _WIDE_PRODUCTS_A_SECOND)
         return _RUN_SECONDS / 2 + frozen + settings.recipe.steps * _STEP_SECONDS / 2

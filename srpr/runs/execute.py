@@ -9,6 +9,7 @@ import threading
 import time
 from pathlib import Path
 
+NO_BARS = "SRPR_NO_PROGRESS"  # the environment variable that hides progress bars
 PARAMETERS = ("profile", "seed", "out")
 
 
@@ -32,6 +33,7 @@ def execute(notebook: Path, name: str, profile: str, seed: int, out: Path) -> bo
 
     executed, problem = out / "notebooks" / f"{name}.ipynb", ""
     executed.parent.mkdir(parents=True, exist_ok=True)
+    os.environ[NO_BARS] = "1"  # the runner shows the progress
     with tempfile.TemporaryDirectory() as folder:
         _use_this_interpreter(Path(folder))
         try:
@@ -49,7 +51,9 @@ def execute(notebook: Path, name: str, profile: str, seed: int, out: Path) -> bo
             problem = f"in cell [{error.exec_count}] ({first_line}): {error.ename}: {error.evalue}\n  See {executed}"
         except Exception as error:  # a dead kernel or a full disk: the runner reports it like any other failure
             problem = f"with {type(error).__name__}: {error}"
-    outcome_file(out, name).write_text(problem, encoding="utf-8")
+    unfinished = outcome_file(out, name).with_suffix(".tmp")  # on a full disk, a failure must not leave an empty file
+    unfinished.write_text(problem, encoding="utf-8")
+    unfinished.replace(outcome_file(out, name))
     return not problem
 
 

@@ -1,19 +1,28 @@
 """The scenes that each stage reads. The last few sets stay in memory, since a sweep reads them again and again."""
 
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
+
+import jax
+import numpy as np
+from cachetools import LRUCache, cached
 
 from srpr.data.tasks import TaskScenes, generate
 from srpr.data.user_data import Split
+from srpr.models.autoencoder import SlotAutoencoder
+from srpr.models.extensions.better_slots import improved
+from srpr.models.extensions.bypass import with_cells
 from srpr.runs.slots import load_slots
 from srpr.runs.store import Run
 from srpr.settings import Stage1, Stage2
 from srpr.training.curriculum import Examples, examples
 
+LABELLED_SHARE = 0.02  # of the training scenes, whose objects `weak_supervision` may know
+_KEPT_BYTES = 700e6  # holds one stage 1 and the two tasks that it transfers to
+
 
 class Inputs(NamedTuple):
-    """Some scenes, and the same scenes as one encoder reads them."""
+    """Some scenes, and the same scenes as one encoder reads them. The scenes' own pictures are let go."""
 
     scenes: TaskScenes
     examples: Examples
@@ -24,28 +33,65 @@ class StageInputs(NamedTuple):
 
     train: Inputs
     held_out: dict[str, Inputs]
+    labelled: TaskScenes | None = None  # the first training scenes, whole
+    slots: SlotAutoencoder | None = None
 
 
-def _encoded(scenes: TaskScenes, encoder: str, slots: Run | None, width: int | None = None) -> Inputs:
-    return Inputs(replace(scenes, masks=None), examples(scenes, encoder, slots and load_slots(slots), width))
+class Reading(NamedTuple):
+    """All that decides what a network is shown of a scene."""
+
+    encoder: str
+    pretraining: Run | None
+    extensions: frozenset[str]
+    missing: float
+
+    @classmethod
+    def of(cls, settings: Stage1, pretraining: Run | None) -> "Reading":
+        extensions = frozenset({"bypass", "better_slots"}.intersection(settings.extensions))
+        return cls("gt" if settings.encoder == "gt" else "pixels", pretraining, extensions, settings.missing)
+
+    def slots(self) -> SlotAutoencoder | None:
+        """The frozen Slot Attention, if there is one."""
+        model = self.pretraining and load_slots(self.pretraining)
+        return improved(model) if model and "better_slots" in self.extensions else model
+
+    def examples(self, scenes: TaskScenes, slots: SlotAutoencoder | None, width: int | None = None) -> Examples:
+        """The scenes as the network reads them."""
+        data = examples(scenes, self.encoder, slots, width)
+        if slots and "bypass" in self.extensions:
+            data = data._replace(inputs=with_cells(data.inputs, slots, scenes.images))
+        if self.missing:
+            kept = np.random.default_rng(0).random((*data.inputs.shape[:2], 1)) >= self.missing
+            data = data._replace(inputs=data.inputs * kept)
+        return data
 
 
-@lru_cache(maxsize=3)  # one stage 1 and the two tasks that it transfers to
-def _generated(task: str, n: int, n_test: int, seed: int, encoder: str, slots: Run | None) -> StageInputs:
-    train = _encoded(generate(task, n, seed, "train"), encoder, slots)
-    width, splits = train.examples.questions.shape[-1], {"validation_": "validation", "": "test"}
+def _read(reading: Reading, train: TaskScenes, held_out: dict[str, TaskScenes]) -> StageInputs:
+    slots = reading.slots()
+
+    def encoded(scenes: TaskScenes, width: int | None = None) -> Inputs:
+        bare = replace(scenes, images=scenes.images[:, :0].copy(), masks=None)
+        return Inputs(bare, reading.examples(scenes, slots, width))
+
+    first = encoded(train)
+    scored = {prefix: encoded(scenes, first.examples.questions.shape[-1]) for prefix, scenes in held_out.items()}
+    return StageInputs(first, scored, train[np.arange(np.ceil(LABELLED_SHARE * len(train)), dtype=int)], slots)
+
+
+def _bytes(inputs: StageInputs) -> int:
+    return sum(array.nbytes for part in (inputs.train, *inputs.held_out.values()) for array in jax.tree.leaves(part[1]))
+
+
+@cached(LRUCache(_KEPT_BYTES, _bytes))
+def _generated(task: str, n: int, n_test: int, seed: int, reading: Reading) -> StageInputs:
+    splits = {"validation_": "validation", "": "test"}
     scored = {prefix: generate(task, n_test, 0, split) for prefix, split in splits.items()}  # the same for all seeds
-    return StageInputs(train, {prefix: _encoded(scenes, encoder, slots, width) for prefix, scenes in scored.items()})
+    return _read(reading, generate(task, n, seed, "train"), scored)
 
 
 def stage_inputs(settings: Stage1 | Stage2, given: Split | None, slots: Run | None) -> StageInputs:
     """The user's scenes if there are any, or else the generated ones. `slots` is the pretraining run, if any."""
-    encoder, recipe = (settings.source if isinstance(settings, Stage2) else settings).encoder, settings.recipe
-    if not given:
-        arguments = (settings.task, recipe.scenes, recipe.test_scenes, settings.seed, encoder, slots)
-        if settings.task == "sort_of_clevr":  # the largest set, and read only once: make room, and do not keep it
-            _generated.cache_clear()
-            return _generated.__wrapped__(*arguments)
-        return _generated(*arguments)
-    train = _encoded(given.train, encoder, slots)
-    return StageInputs(train, {"": _encoded(given.test, encoder, slots, train.examples.questions.shape[-1])})
+    reading, recipe = Reading.of(settings.source if isinstance(settings, Stage2) else settings, slots), settings.recipe
+    if given:
+        return _read(reading, given.train, {"": given.test})
+    return _generated(settings.task, recipe.scenes, recipe.test_scenes, settings.seed, reading)

@@ -6,14 +6,23 @@ from pathlib import Path
 
 from srpr.errors import SrprError, check_choice
 from srpr.settings import BENCHMARKS, MODELS, PROFILES, Experiment, RunSettings, pretraining
+from srpr.settings.beyond import candidates, removals, trials
 from srpr.settings.schema import SIDES
 from srpr.settings.side_experiments import FOLLOW_UPS, IN_G, search
 from srpr.settings.sweep import strength_trials, sweep
 
-_ONCE = {"00", "01", "06", "07", "09"}  # these run for the first seed alone; any other notebook runs for each seed
+_ONCE = {"00", "01", "06", "07", "09", "13"}  # these run for the first seed alone; any other runs for each seed
+_GATHER = {"10", "11", "12"}  # in these the first seed runs last, and shows the rows of all
 _REASONERS = {"03": ("predinet", "slot_predinet"), "04": ("relation_net",), "05": ("mha",)}
-_READS = {"06": ("02", "03", "04", "05"), "09": ("08",), "00": ("06",)}  # whose tables it shows
-_NEED_SLOTS = {*_REASONERS, "08"}
+_READS = {  # whose tables it shows
+    "06": ("02", *_REASONERS),
+    "09": ("08",),
+    "11": (*_REASONERS, "08", "10", "12"),
+    "12": ("03",),
+    "13": tuple(_REASONERS),
+    "00": ("06",),
+}
+_NEED_SLOTS = {*_REASONERS, "08", *_GATHER}
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,7 @@ class Job:
     def experiments(self) -> list[Experiment]:
         """The experiments behind this job. They serve the estimate and the progress line: the notebook decides."""
         profile, fields = PROFILES[self.profile], []
+        leads = profile.leads(self.seed)
         if self.number in _REASONERS:
             models = [model for model in MODELS if model[1] in _REASONERS[self.number]]
             fields = [{"encoder": e, "reasoner": r, "benchmark": b} for e, r in models for b in BENCHMARKS]
@@ -49,14 +59,20 @@ class Job:
         if self.number == "07":
             fields = [given for given in sweep(whole=False) if given["encoder"] == "cnn"]
         if self.number == "08":
-            searches = profile.side_experiments and self.seed == profile.seeds[0]
-            fields = sweep(profile.whole_sweep) + strength_trials() * searches
+            fields = sweep(profile.whole_sweep) + strength_trials() * leads
+        if self.number == "11":
+            fields = removals(profile.whole_sweep)
+        if self.number == "12":
+            fields = [plain | more for name, plain in trials(profile.whole_sweep) for more in ({}, {name: True})]
+            fields += candidates() * leads
         return [Experiment(**given, profile=self.profile, seed=self.seed) for given in fields]
 
     def runs(self) -> list[RunSettings]:
         """The runs that it will ask the store for."""
         experiments = self.experiments()
         slots = [pretraining(self.profile, dataset, self.seed) for dataset in SIDES if self.number == "02"]
+        if self.number == "10" and self.profile != "smoke" and self.seed == PROFILES[self.profile].seeds[0]:
+            slots = [pretraining(self.profile, dataset, self.seed, "big") for dataset in SIDES]
         slots += [settings for e in experiments if (settings := e.stage1().pretraining)]
         slots = slots if PROFILES[self.profile].slots else []
         stages = [stage for e in experiments for stage in (e.stage1(), e.stage2()) if stage]
@@ -74,10 +90,11 @@ def plan(folder: Path, profile: str, seeds: Sequence[int] | None, only: Sequence
         check_choice("notebook", number, notebooks)
     seeds = list(dict.fromkeys(Experiment(seed=seed).seed for seed in seeds or PROFILES[profile].seeds))
     jobs: list[Job] = []
-    for number in sorted(chosen, key=lambda number: (number == "00", number)):
-        for seed in seeds[:1] if number in _ONCE else seeds:
-            after = [job for job in jobs if job.number in _READS.get(number, ())]
+    for number in sorted(chosen, key=lambda number: (number == "00", number == "11", number)):
+        for seed in seeds[:1] if number in _ONCE else seeds[::-1] if number in _GATHER else seeds:
+            reads = (*_READS.get(number, ()), *[number] * (number in _GATHER)) if seed == seeds[0] else ()
+            after = [job for job in jobs if job.number in reads]
             if number in _NEED_SLOTS and PROFILES[profile].slots:
-                after = [job for job in jobs if (job.number, job.seed) == ("02", seed)]
+                after += [job for job in jobs if (job.number, job.seed) == ("02", seed)]
             jobs.append(Job(notebooks[number], profile, seed, out, tuple(job.name for job in after)))
     return jobs

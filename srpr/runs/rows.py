@@ -17,7 +17,8 @@ _CURVE_POINTS = 20
 
 def identity(experiment: Experiment) -> Row:
     """The columns that say which experiment a row is from."""
-    return {name: getattr(experiment, name) for name in CELL} | {"settings": experiment.digest}
+    names = {"encoder": str(experiment.encoder), "reasoner": str(experiment.reasoner), "settings": experiment.digest}
+    return {name: getattr(experiment, name) for name in CELL} | names
 
 
 def table1_rows(result: Result) -> list[Row]:
@@ -28,6 +29,7 @@ def table1_rows(result: Result) -> list[Row]:
         identity(e)
         | {
             "benchmark": column,
+            "settings": result.runs[-1].record["digest"],  # which covers a user's own code and data
             "accuracy": metrics[f"{half}accuracy"],
             "stage1_accuracy": metrics[f"{half or 'stage1_'}accuracy"],
             "control_accuracy": metrics[f"control_{half}accuracy"],
@@ -41,7 +43,7 @@ def curve_rows(result: Result) -> list[Row]:
     """Stage 1's training accuracy, averaged over each twentieth of its steps."""
     settings, curve = result.experiment.stage1(), result.runs[0].curve
     parts = curve.groupby(curve.index * _CURVE_POINTS // len(curve)).agg({"step": "max", "accuracy": "mean"})
-    which = {name: getattr(settings, name) for name in ("encoder", "reasoner", "task", "seed")}
+    which = {name: str(getattr(settings, name)) for name in ("encoder", "reasoner", "task")} | {"seed": settings.seed}
     return [
         {"profile": result.experiment.profile, **which, "step": int(step), "accuracy": round(accuracy, 1)}
         for step, accuracy in zip(parts["step"], parts["accuracy"], strict=True)

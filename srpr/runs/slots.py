@@ -1,6 +1,7 @@
 """Slot Attention through the run store: pretrained here, or shipped with the package."""
 
 import io
+from typing import get_args
 
 import numpy as np
 from jaxtyping import UInt8
@@ -14,8 +15,8 @@ from srpr.runs.files import write
 from srpr.runs.places import WEIGHTS
 from srpr.runs.store import Checkpoints, Outcome, Run, Store
 from srpr.settings import PROFILES, Pretraining, pretraining
-from srpr.settings.profiles import SHIPPED_SEEDS
-from srpr.settings.schema import Dataset
+from srpr.settings.profiles import BIG_SEED, SHIPPED_SEEDS
+from srpr.settings.schema import Dataset, Size
 from srpr.training.loop import CHUNK
 from srpr.training.pretraining import PRETRAINING_TASKS, pretrain, untrained_slots
 
@@ -35,7 +36,7 @@ def quality(model: SlotAutoencoder, scenes: Scenes) -> dict[str, float]:
 def _pretrain(settings: Pretraining, journal: Checkpoints) -> Outcome:
     steps, n = settings.schedule.steps, min(1000, settings.scenes)
     scenes = {task: generate(task, n, 0, "validation") for task in JUDGED_ON[settings.dataset]}
-    watched = scenes[PRETRAINING_TASKS[settings.dataset]][: n // 5]
+    watched = scenes["row_matching" if settings.grid else PRETRAINING_TASKS[settings.dataset]][: n // 5]
     snapshot_steps = {min(steps, CHUNK * int(np.ceil(share * steps / CHUNK))) for share in _SNAPSHOT_SHARES}
 
     def watch(model: SlotAutoencoder, step: int) -> dict[str, float]:
@@ -74,10 +75,10 @@ def snapshots(run: Run) -> dict[int, dict[str, UInt8[np.ndarray, "3 *picture"]]]
     return found
 
 
-def pretrained(dataset: Dataset, size: str = "small", seed: int | None = None) -> SlotAutoencoder:
-    """A shipped Slot Attention. By default it is the seed, of four, with the best FG-ARI on validation scenes."""
+def pretrained(dataset: Dataset, size: Size = "small", seed: int | None = None) -> SlotAutoencoder:
+    """A shipped Slot Attention. Of the four small ones, the default has the best FG-ARI on validation scenes."""
     check_choice("dataset", dataset, SHIPPED_SEEDS)
-    check_choice("size", size, ["small"])
-    seed = SHIPPED_SEEDS[dataset] if seed is None else seed
-    check_choice("seed", seed, PROFILES["cpu"].seeds)
-    return load_slots(SHIPPED.at(pretraining("cpu", dataset, seed)))
+    check_choice("size", size, get_args(Size))
+    if seed is not None:
+        check_choice("seed", seed, [BIG_SEED] if size == "big" else PROFILES["cpu"].seeds)
+    return load_slots(SHIPPED.at(pretraining("quick" if seed is None else "cpu", dataset, seed or 0, size)))

@@ -18,7 +18,8 @@ from srpr.settings.schema import REVISIONS
 
 def _reasoner(result: Result) -> PrediNet:
     if not isinstance(result.model.reasoner, PrediNet):
-        raise SrprError(f"The sparsity measures are for predinet and slot_predinet, not {result.experiment.reasoner}.")
+        name = " with ".join(map(str, (result.experiment.reasoner, *result.experiment.extensions)))
+        raise SrprError(f"The sparsity measures are for predinet and slot_predinet, not {name}.")
     return result.model.reasoner
 
 
@@ -34,7 +35,7 @@ def ancillary(result: Result, data: UserData = None, scenes: int | None = None, 
     """
     _reasoner(result)
     e = result.experiment
-    given = splits(data, BENCHMARKS[e.benchmark], e.encoder)[-1]
+    given = splits(data, BENCHMARKS[e.benchmark], str(e.encoder))[-1]
     if result.runs[-1].record["settings"]["data"] and not given:
         raise SrprError("This model was trained on your own scenes. Pass the same `data` as to srpr.run.")
     if scenes is not None and scenes < 1:

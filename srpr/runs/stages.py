@@ -7,13 +7,18 @@ import numpy as np
 from jaxtyping import Bool
 
 from srpr.data.sort_of_clevr import QUESTIONS, SortOfClevr
-from srpr.data.tasks import TaskScenes, best_guess, easy_row_matching
+from srpr.data.tasks import TaskScenes, best_guess, easy_row_matching, generate
 from srpr.models.build import build_head, build_network
+from srpr.models.convolution import map_side
+from srpr.models.encoders import FEATURES
 from srpr.models.network import Network
-from srpr.runs.inputs import StageInputs
+from srpr.models.own import fingerprint
+from srpr.models.slot_attention import SLOTS
+from srpr.runs.inputs import Reading, StageInputs
 from srpr.runs.store import Checkpoints, Outcome, Run
 from srpr.settings import Stage1, Stage2
-from srpr.training.curriculum import correct, evaluation_size, train_network, transfer
+from srpr.training.curriculum import AnswerLoss, correct, evaluation_size, train_network, transfer
+from srpr.training.extended_loss import ExtendedLoss, Guide
 
 _controls: dict[Stage2, dict[str, float]] = {}  # an untrained network is the same under every penalty
 
@@ -39,7 +44,12 @@ def train_stage1(settings: Stage1, inputs: StageInputs, journal: Checkpoints) ->
     """Train and score a whole network. Sort-of-CLEVR's control is the best guess from the question alone."""
     (train, data), test = inputs.train, inputs.held_out[""].scenes
     eased = settings.recipe.easy_start and settings.task == "row_matching"
-    network, curve = train_network(settings, data, np.flatnonzero(easy_row_matching(train)) if eased else None, journal)
+    easy, loss = np.flatnonzero(easy_row_matching(train)) if eased else None, None
+    if settings.extensions:
+        labelled = inputs.labelled if "weak_supervision" in settings.extensions else None
+        guide = Guide(labelled, data.inputs, inputs.slots) if labelled else None
+        loss = ExtendedLoss(AnswerLoss(settings.strength, settings.penalty), guide)
+    network, curve = train_network(settings, data, easy, journal, loss=loss)
     metrics = _scored(network, settings, inputs)
     if isinstance(train, SortOfClevr) and isinstance(test, SortOfClevr):
         metrics |= scores(best_guess(train, test) == test.answers, test, "control_")
@@ -59,11 +69,23 @@ def train_stage2(settings: Stage2, inputs: StageInputs, source: Network, journal
     return Outcome(network.head, curve, metrics, {"relations": outputs, "question": width})
 
 
-def load_stage1(run: Run) -> Network:
-    """The network of a finished stage 1."""
+def with_own_code(settings: Stage1) -> Stage1:
+    """The settings, with the fingerprint of any part that is the user's own. A faulty part is refused here."""
+    if isinstance(settings.encoder, str) and isinstance(settings.reasoner, str):
+        return settings
+    scene = generate(settings.task, 1, 0, "train")
+    blank = np.zeros_like(Reading.of(settings, None).examples(scene, None).inputs)
+    if settings.encoder == "sa":
+        cells = map_side(blank.shape[1]) ** 2 * ("bypass" in settings.extensions)
+        blank = np.zeros((1, SLOTS + cells, FEATURES), np.float32)
+    return settings.changed(code=fingerprint(build_network(settings, blank, 1), blank[0]))
+
+
+def load_stage1(run: Run, settings: Stage1 | None = None) -> Network:
+    """The network of a finished stage 1. One with a user's own part needs the `settings` that hold its class."""
     record = run.record
     scene, width = np.zeros((1, *record["shapes"]["scene"]), np.uint8), record["shapes"]["question"]
-    return run.load(build_network(Stage1(**record["settings"]), scene, width))
+    return run.load(build_network(settings or Stage1(**record["settings"]), scene, width))
 
 
 def load_stage2(run: Run, source: Network) -> Network:

@@ -1,6 +1,7 @@
 """The run store: one folder a run, named by a hash of its settings. docs/formats.md describes the files."""
 
 import json
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,9 +10,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 from filelock import FileLock
+from tqdm.auto import tqdm
 
 from srpr import machine
 from srpr.errors import SrprError
+from srpr.runs.execute import NO_BARS
 from srpr.runs.files import Tree, load_weights, save_weights, write
 from srpr.settings import RunSettings
 from srpr.training.loop import Curve, State
@@ -58,7 +61,11 @@ class Run:
     @property
     def curve(self) -> pd.DataFrame:
         """The mean loss, and any other measure, over each chunk of steps."""
-        return pd.read_csv(self.folder / "curve.csv")
+        path = self.folder / "curve.csv"
+        try:
+            return pd.read_csv(path).astype(float).astype({"step": int})
+        except (OSError, ValueError, KeyError) as error:
+            raise SrprError(f"{path} is damaged ({error!r}). Delete its folder to train it again.") from error
 
     def progress(self) -> tuple[int, int] | None:
         """Steps done and steps in all, if the run has started and not finished."""
@@ -74,12 +81,13 @@ class Run:
 
 
 class Checkpoints:
-    """The training loop's journal: progress after every chunk, and a checkpoint now and then."""
+    """The training loop's journal: progress in a file and on a bar, and a checkpoint now and then."""
 
     def __init__(self, folder: Path, digest: str) -> None:
         self.folder, self.digest = folder, digest
         self.path = folder / "checkpoint.safetensors"
         self.started = self.saved = time.monotonic()
+        self.bar: Any = None
 
     @property
     def seconds(self) -> float:
@@ -95,6 +103,10 @@ class Checkpoints:
 
     def record(self, state: State, curve: Curve, steps: int) -> None:
         write(self.folder / "progress.json", json.dumps([curve[-1]["step"], steps]), durable=False)
+        if self.bar is None:
+            name, hidden = self.folder.name.rpartition("-")[0], bool(os.environ.get(NO_BARS)) or None  # None: if piped
+            self.bar = tqdm(desc=name, total=steps, initial=curve[-1]["step"], unit="step", leave=False, disable=hidden)
+        self.bar.update(curve[-1]["step"] - self.bar.n)
         if time.monotonic() - self.saved >= CHECKPOINT_SECONDS:
             save_weights(self.path, state, {"digest": self.digest, "curve": curve, "seconds": self.seconds})
             self.saved = time.monotonic()
@@ -139,7 +151,11 @@ class Store:
         with FileLock(self.root / "locks" / settings.digest):
             if not run.finished:
                 journal = Checkpoints(run.folder, settings.digest)
-                _finish(run, settings, train(journal), journal)
+                try:
+                    _finish(run, settings, train(journal), journal)
+                finally:
+                    if journal.bar is not None:
+                        journal.bar.close()
         return run
 
 

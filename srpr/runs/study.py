@@ -1,6 +1,5 @@
 """What a notebook works with: its checked parameters, and the output folder that they name."""
 
-import io
 from collections.abc import Iterable
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ import pandas as pd
 
 from srpr.analysis.table1 import summarise
 from srpr.models.autoencoder import SlotAutoencoder
+from srpr.models.extensions.better_slots import improved
 from srpr.runs import tables
 from srpr.runs.files import write
 from srpr.runs.places import output_folder
@@ -17,6 +17,7 @@ from srpr.runs.rows import curve_rows, held_out_rows, question_kind_rows, table1
 from srpr.runs.slots import load_slots, slot_run
 from srpr.runs.store import Run, Store
 from srpr.settings import PROFILES, Experiment, pretraining
+from srpr.settings.profiles import Kind
 from srpr.settings.schema import Dataset
 
 if TYPE_CHECKING:
@@ -57,13 +58,14 @@ class Study:
         """Run such an experiment, or load it if it has been run."""
         return run(self.experiment(**fields), self.out)
 
-    def pretraining(self, dataset: Dataset) -> Run:
+    def pretraining(self, dataset: Dataset, kind: Kind = "small") -> Run:
         """This study's pretraining run for a dataset. It is trained now, unless it is stored or shipped."""
-        return slot_run(self.profile, pretraining(self.profile, dataset, self.seed), self.store)
+        return slot_run(self.profile, pretraining(self.profile, dataset, self.seed, kind), self.store)
 
-    def slots(self, dataset: Dataset) -> SlotAutoencoder:
+    def slots(self, dataset: Dataset, kind: Kind = "small") -> SlotAutoencoder:
         """This study's Slot Attention for a dataset."""
-        return load_slots(self.pretraining(dataset))
+        model = load_slots(self.pretraining(dataset, kind))
+        return improved(model) if kind == "better" else model
 
     def record(self, name: str, rows: Iterable[tables.Row]) -> None:
         """Add rows to one of the output folder's tables. The profile and the seed are filled in."""
@@ -89,17 +91,21 @@ class Study:
         rows = pd.DataFrame([row for result in results for row in table1_rows(result)])
         return summarise(rows, tables.reference("paper_table1"))
 
-    def table(self, name: str) -> tuple[pd.DataFrame, str]:
-        """This profile's rows of a table, or the reference rows if it has none, and a caption that says which."""
+    def table(self, name: str, whole: bool = False) -> tuple[pd.DataFrame, str]:
+        """This profile's rows of a table, or the reference rows if it has none, and a caption that says which.
+
+        With `whole`, its own rows count only if they cover all that the reference does, on two seeds or more.
+        """
         own = tables.read(self.out / f"{name}.csv")
         own = own if own.empty else own.loc[own["profile"] == self.profile]
-        table = tables.reference(name) if own.empty else own
-        return table, provenance(table, computed=not own.empty)
+        computed = not own.empty and (not whole or tables.covers(name, own))
+        table = own if computed else tables.reference(name)
+        return table, provenance(table, computed)
 
     def save(self, figure: "Figure", name: str, caption: str | None = None) -> "Figure":
         """Write a figure to `figures/` with its caption, and return it. A caption of its own means many seeds."""
-        figure.supxlabel(caption or self.caption, x=0.99, ha="right", fontsize=7, color="0.4")
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=130)
-        write(self.out / "figures" / f"{name}{'' if caption else f'-seed{self.seed}'}.png", picture.getvalue())
+        from srpr.plots.style import as_png, captioned  # importing it restyles Matplotlib
+
+        picture = as_png(captioned(figure, caption or self.caption), dpi=130)
+        write(self.out / "figures" / f"{name}{'' if caption else f'-seed{self.seed}'}.png", picture)
         return figure

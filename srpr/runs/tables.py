@@ -24,6 +24,13 @@ KEYS = {  # the columns that name a row of each table
     "strengths": (*CELL, "penalty", "strength"),
     "segmentation": ("profile", "scenes", "seed"),
     "probes": ("profile", "scenes", "seed", "factor"),
+    "slots": ("profile", "size", "dataset", "matching", "seed"),
+    "misses": (*CELL, "missing"),
+    "claims": ("number",),
+    "extensions": ("extension", *CELL),
+    "choices": ("extensions", *CELL),
+    "better_slots": ("profile", "scenes", "seed"),
+    "rules": CELL,
 }
 
 
@@ -45,6 +52,13 @@ def reference(name: str) -> pd.DataFrame:
     """One of the committed results: "table1", "paper_table1", and so on."""
     check_choice("table", name, sorted(path.stem for path in REFERENCE.glob("*.csv")))
     return read(REFERENCE / f"{name}.csv")
+
+
+def covers(name: str, rows: pd.DataFrame) -> bool:
+    """Whether `rows` have every experiment of the reference table, and enough seeds for an interval."""
+    keys = [key for key in KEYS[name] if key not in ("profile", "seed")]
+    wanted, found = (table.groupby(keys)["seed"].nunique() for table in (reference(name), rows))
+    return bool((found.reindex(wanted.index, fill_value=0) >= wanted.clip(upper=2)).all())
 
 
 def merge(path: Path, rows: pd.DataFrame) -> None:

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from srpr.settings.schema import Dataset, Pretraining, Recipe, Schedule, SpriteLoss
 
+Kind = Literal["small", "big", "better"]
+
 SHIPPED_SEEDS: dict[Dataset, int] = {"relations_game": 2, "sort_of_clevr": 1}  # the best FG-ARI on validation scenes
+BIG_SEED = 0  # the only one that is shipped
 
 LEARNING_RATES = (2e-3, 8e-3)
 SEARCH_MARGIN = 1.0  # points; a smaller lead changes sign from one processor to another
@@ -30,8 +33,12 @@ class Profile:
     slots: Callable[[Dataset, int], Pretraining] | None
     analysis_scenes: int
     tree_scenes: int = 500  # that each ancillary tree is fitted on; the sweep fits 46,080 trees
-    whole_sweep: bool = False
+    whole_sweep: bool = False  # and every removal of objects, and every extension
     side_experiments: bool = False  # whether the first seed also runs the searches, and the follow-ups to Table 1
+
+    def leads(self, seed: int) -> bool:
+        """Whether this is the seed that runs the side experiments."""
+        return self.side_experiments and seed == self.seeds[0]
 
 
 def _cpu_slots(dataset: Dataset, seed: int) -> Pretraining:
@@ -127,7 +134,17 @@ PROFILES = {
 }
 
 
-def pretraining(profile: str, dataset: Dataset, seed: int) -> Pretraining:
-    """The Slot Attention that a profile uses for a seed."""
+def pretraining(profile: str, dataset: Dataset, seed: int, kind: Kind = "small") -> Pretraining:
+    """The Slot Attention that a profile uses for a seed: Table 3's, the big one, or that of `better_slots`."""
     own = PROFILES[profile].slots
-    return own(dataset, seed) if own else _cpu_slots(dataset, SHIPPED_SEEDS[dataset])
+    if own is None:
+        own, seed = _cpu_slots, BIG_SEED if kind == "big" else SHIPPED_SEEDS[dataset]
+    small = own(dataset, seed)
+    if kind == "big":
+        return small.changed(size="big", pixel_stride=3 if small.sprites else 1)
+    if kind == "better":
+        small = small if small.sprites else _cpu_slots(dataset, seed)  # both of its ways lean on the sprite decoder
+        if dataset == "relations_game":
+            shorter = {"steps": min(small.schedule.steps, 3000), "batch_size": min(small.schedule.batch_size, 16)}
+            return small.changed(grid=True, schedule=small.schedule.changed(**shorter))
+    return small

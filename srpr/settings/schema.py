@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -14,6 +15,17 @@ from pydantic import (
     PositiveInt,
     model_validator,
 )
+
+Extension = Literal[
+    "null_slot",
+    "bypass",
+    "weak_supervision",
+    "relation_mask",
+    "spatial_bias",
+    "recursion",
+    "better_slots",
+    "truth_values",
+]
 
 # Raise a part's number when its maths changes. That renames the runs that used it, so none is reused stale.
 REVISIONS = {
@@ -30,6 +42,7 @@ REVISIONS = {
     "mha": 1,
     "transfer": 1,
     "trees": 1,
+    **dict.fromkeys(get_args(Extension), 1),
 }
 
 Dataset = Literal["relations_game", "sort_of_clevr"]
@@ -39,8 +52,10 @@ Encoder = Literal["cnn", "gt", "sa"]
 Reasoner = Literal["predinet", "slot_predinet", "relation_net", "mha"]
 Attention = Literal["softmax", "sparsemax", "gumbel"]
 Penalty = Literal["none", "l1", "entropy"]
+Size = Literal["small", "big"]
 Question = Literal["after", "in_g"]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 
 
@@ -57,6 +72,16 @@ class Settings(BaseModel):
     def changed(self, **changes: Any) -> Self:
         """A copy with some fields replaced, checked like any other."""
         return type(self)(**(dict(self) | changes))
+
+
+class OwnPart(Settings):
+    """A user's encoder or reasoner. Only its name is stored; `Stage1.code` stands for what it computes."""
+
+    name: str
+    build: Callable[..., Any] | None = Field(default=None, exclude=True, repr=False)
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Schedule(Settings):
@@ -85,7 +110,7 @@ class Recipe(Schedule):
     g: Widths | None = None
     f: Widths | None = None
     pool: PositiveInt = 1
-    easy_start: Annotated[float, Field(ge=0, le=1)] = 0.0  # the share of Row Matching's steps that favour easy scenes
+    easy_start: Share = 0.0  # the share of Row Matching's steps that favour easy scenes
 
 
 class RunSettings(Settings):
@@ -128,7 +153,9 @@ class Pretraining(RunSettings):
     octaves: NonNegativeInt
     pixel_stride: PositiveInt  # the loss sees one row and one column in this many
     sprites: SpriteLoss | None = None
-    earlier_gradient: Annotated[float, Field(ge=0, le=1)] = 1.0  # how much passes back to the iteration before
+    earlier_gradient: Share = 1.0  # how much passes back to the iteration before
+    size: Size = "small"  # "big" attends to a cell for every pixel
+    grid: bool = False  # `better_slots`: objects on the Relations Game's grid, and slots seeded from the map
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -140,19 +167,19 @@ class Pretraining(RunSettings):
 
     @property
     def label(self) -> str:
-        return f"slots-{self.dataset}-seed{self.seed}"
+        return f"slots-{'big-' * (self.size == 'big')}{'grid-' * self.grid}{self.dataset}-seed{self.seed}"
 
     @property
     def parts(self) -> set[str]:
-        return {self.dataset, "loop", "slot_attention"}
+        return {self.dataset, "loop", "slot_attention"} | ({"better_slots"} if self.grid else set())
 
 
 class Stage1(RunSettings):
     """Training a whole network on one task. `data` is the fingerprint of a user's scenes."""
 
     task: str
-    encoder: Encoder
-    reasoner: Reasoner
+    encoder: Encoder | OwnPart
+    reasoner: Reasoner | OwnPart
     recipe: Recipe
     pretraining: Pretraining | None = None
     attention: Attention = "softmax"
@@ -160,6 +187,9 @@ class Stage1(RunSettings):
     strength: NonNegativeFloat = 0.0
     question: Question = "after"
     data: str | None = None
+    extensions: tuple[Extension, ...] = ()
+    missing: Share = 0.0  # of the ground truth's objects
+    code: str | None = None  # the fingerprint of a user's own encoder and reasoner
 
     @property
     def label(self) -> str:
@@ -168,7 +198,8 @@ class Stage1(RunSettings):
     @property
     def parts(self) -> set[str]:
         slots = self.pretraining.parts if self.pretraining else set()
-        return {dataset_of(self.task), "loop", self.encoder, self.reasoner} | slots
+        ours = {part for part in (self.encoder, self.reasoner) if isinstance(part, str)}
+        return {dataset_of(self.task), "loop", *ours, *self.extensions} | slots
 
 
 class Stage2(RunSettings):

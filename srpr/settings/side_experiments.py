@@ -4,12 +4,17 @@ from typing import Any
 
 from srpr.settings.experiment import MODELS, Experiment
 from srpr.settings.profiles import LEARNING_RATES
+from srpr.settings.schema import Recipe
 
 Fields = dict[str, Any]
 
 
 def _fields(encoder: str, reasoner: str, benchmark: str, **recipe: object) -> Fields:
     return {"encoder": encoder, "reasoner": reasoner, "benchmark": benchmark, "recipe": recipe}
+
+
+def _cpu_recipe(encoder: str, reasoner: str, benchmark: str) -> Recipe:
+    return Experiment(**_fields(encoder, reasoner, benchmark), profile="cpu").stage1().recipe
 
 
 def search() -> list[Fields]:
@@ -20,7 +25,7 @@ def search() -> list[Fields]:
     trials = []
     for model in MODELS:
         for benchmark in ("bc_cp", "rm_rp", "soc"):
-            full = Experiment(**_fields(*model, benchmark), profile="cpu").stage1().recipe
+            full = _cpu_recipe(*model, benchmark)
             short = {"steps": full.steps // (2 if benchmark == "rm_rp" else 4), "scenes": full.scenes // 4}
             trials += [_fields(*model, benchmark, **short, learning_rate=rate) for rate in LEARNING_RATES]
     return trials
@@ -31,8 +36,7 @@ IN_G = _fields("gt", "relation_net", "soc", batch_size=8) | {"question": "in_g"}
 
 
 def _longer(encoder: str, reasoner: str, benchmark: str) -> Fields:
-    steps = Experiment(**_fields(encoder, reasoner, benchmark), profile="cpu").stage1().recipe.steps
-    return _fields(encoder, reasoner, benchmark, steps=3 * steps)
+    return _fields(encoder, reasoner, benchmark, steps=3 * _cpu_recipe(encoder, reasoner, benchmark).steps)
 
 
 FOLLOW_UPS: dict[str, list[Fields]] = {

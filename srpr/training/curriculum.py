@@ -18,10 +18,10 @@ from srpr.models.attention import Training
 from srpr.models.autoencoder import SlotAutoencoder
 from srpr.models.batching import in_batches
 from srpr.models.build import build_head, build_network
-from srpr.models.network import Network
+from srpr.models.network import Network, layers_of
 from srpr.models.penalties import PENALTIES
 from srpr.settings import Stage1, Stage2
-from srpr.training.loop import Curve, Journal, fit
+from srpr.training.loop import Curve, Journal, Loss, fit
 
 
 class Examples(NamedTuple):
@@ -51,7 +51,7 @@ class AnswerLoss(eqx.Module):
         logits = jax.vmap(lambda x, q, key: model(x, q, replace(each, key=key)))(*batch[:2], each.key)
         loss = optax.softmax_cross_entropy(logits, jax.nn.one_hot(batch.answers, logits.shape[-1])).mean()
         if self.penalty != "none":
-            loss += self.strength * PENALTIES[self.penalty](getattr(model.reasoner, "relations").weight)  # noqa: B009
+            loss += self.strength * PENALTIES[self.penalty](layers_of(model.reasoner, "reasoner")[-1].relations.weight)
         return loss, {"accuracy": 100 * (logits.argmax(-1) == batch.answers).mean()}
 
 
@@ -77,11 +77,13 @@ def train_network(
     easy: Int[np.ndarray, " m"] | None = None,
     journal: Journal | None = None,
     watch: Callable[[Network, int], dict[str, float]] | None = None,
+    loss: Loss | None = None,
 ) -> tuple[Network, Curve]:
     """Stage 1: encoder, reasoner and task MLP learn together. `easy` lists the rows to start on."""
     recipe, network = settings.recipe, build_network(settings, data.inputs, data.questions.shape[-1])
     batches = partial(example_batches, data, easy=easy, easy_start=recipe.easy_start)
-    return fit(network, AnswerLoss(settings.strength, settings.penalty), batches, recipe, settings.seed, journal, watch)
+    loss = loss or AnswerLoss(settings.strength, settings.penalty)
+    return fit(network, loss, batches, recipe, settings.seed, journal, watch)
 
 
 def relations(network: Network, data: Examples, size: int = 100) -> Float[np.ndarray, "n outputs"]:

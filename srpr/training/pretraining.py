@@ -11,6 +11,7 @@ from srpr.data.tasks import generate
 from srpr.models.attention import Training
 from srpr.models.autoencoder import SlotAutoencoder
 from srpr.models.decoders import Pixels
+from srpr.models.extensions.better_slots import SeededSlots
 from srpr.models.slot_attention import SLOTS, WIDTH
 from srpr.settings import Pretraining
 from srpr.training.loop import Curve, Journal, fit
@@ -21,7 +22,7 @@ Batch = tuple[UInt8[np.ndarray, "*batch side side 3"], Float[np.ndarray, "*batch
 
 def untrained_slots(settings: Pretraining) -> SlotAutoencoder:
     """The model that pretraining starts from."""
-    return SlotAutoencoder(settings, key=jax.random.key(settings.seed))
+    return (SeededSlots if settings.grid else SlotAutoencoder)(settings, key=jax.random.key(settings.seed))
 
 
 def reconstruction_loss(
@@ -57,7 +58,8 @@ def pretrain(
     watch: Callable[[SlotAutoencoder, int], dict[str, float]] | None = None,
 ) -> tuple[SlotAutoencoder, Curve]:
     """Train a new Slot Attention."""
-    images = generate(PRETRAINING_TASKS[settings.dataset], settings.scenes, settings.seed, "train").images
+    task = "grid" if settings.grid else PRETRAINING_TASKS[settings.dataset]
+    images = generate(task, settings.scenes, settings.seed, "train").images
     batches = partial(image_batches, images, settings.pixel_stride)
     return fit(
         untrained_slots(settings), reconstruction_loss, batches, settings.schedule, settings.seed, journal, watch

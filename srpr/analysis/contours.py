@@ -1,0 +1,63 @@
+"""The paper's way of pairing slots with objects (Appendix A.1): one small contour in the slot's attention."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from jaxtyping import Float, Int
+
+from srpr.models.convolution import STRIDE, cell_centres
+
+MAX_AREA = 0.3  # of the image; a larger contour is taken for background
+_MARGIN = 0.25  # of the map's peak: how far above its neighbourhood's mean a pixel must be
+
+
+class Blob(NamedTuple):
+    """A slot's one contour, and its centroid, as (x, y) in pixels."""
+
+    contour: Int[np.ndarray, "points 2"]
+    centroid: Float[np.ndarray, " 2"]
+
+
+def stretched(attention: Float[np.ndarray, "cells_down cells_across"], side: int) -> Float[np.ndarray, "side side"]:
+    """A map at the image's resolution. Each cell of a small map lands on the middle of the pixels that it saw."""
+    attention = np.ascontiguousarray(attention, np.float32)
+    if len(attention) == side:
+        return attention
+    first = cell_centres(side)[0, 0, 0]
+    onto = np.array([[STRIDE, 0, first], [0, STRIDE, first]])
+    return cv2.warpAffine(attention, onto, (side, side), flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def find_blob(attention: Float[np.ndarray, "cells_down cells_across"], side: int) -> Blob | None:
+    """The map's contour under an adaptive threshold, if there is exactly one and it is small."""
+    peak = attention.max()
+    if not peak > 0:
+        return None
+    grey = np.rint(255 / peak * stretched(attention, side)).astype(np.uint8)
+    window = 2 * (side // 2) + 1
+    # Reflected, since OpenCV's own padding repeats the edge, which would sink a blob that lies on it.
+    padded = np.pad(grey, window // 2, mode="reflect")
+    inside = cv2.adaptiveThreshold(padded, 1, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY, window, -255 * _MARGIN)
+    inside = np.ascontiguousarray(inside[window // 2 : -(window // 2), window // 2 : -(window // 2)])
+    contours = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    if len(contours) != 1:
+        return None
+    moments = cv2.moments(cv2.drawContours(inside, contours, 0, (1,), cv2.FILLED), binaryImage=True)
+    if moments["m00"] >= MAX_AREA * side**2:
+        return None
+    return Blob(contours[0].reshape(-1, 2), np.array([moments["m10"], moments["m01"]]) / moments["m00"])
+
+
+def match_by_contour(
+    attention: Float[np.ndarray, "n slots cells_down cells_across"], centres: Float[np.ndarray, "n 6 2"], side: int
+) -> Int[np.ndarray, "n slots"]:
+    """For each slot, the object nearest to its contour's centroid, or -1 if it is discarded.
+
+    `centres` are the objects' (x, y) in pixels, and NaN where there is no object.
+    """
+    objects = np.full(attention.shape[:2], -1)
+    for scene, slot in np.ndindex(objects.shape):
+        if blob := find_blob(attention[scene, slot], side):
+            objects[scene, slot] = np.nanargmin(((centres[scene] - blob.centroid) ** 2).sum(-1))
+    return objects

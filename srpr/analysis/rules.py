@@ -1,0 +1,53 @@
+"""Reading a model with views out as rules: small trees over named properties, in place of its truth values."""
+
+from itertools import combinations
+
+import jax
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+from sklearn.tree import DecisionTreeRegressor
+
+from srpr.data.scenes import Scenes
+from srpr.models.extensions.views import Move, views
+
+PLACES = ("top", "middle", "bottom")
+ALPHA = 0.005  # a split must explain this share of a truth value's variance
+
+
+def named_properties(scenes: Scenes, moves: tuple[Move, ...]) -> pd.DataFrame:
+    """A row for each view of each scene: what is true of the objects in its three places, by the ground truth."""
+    assert scenes.slots is not None and scenes.factors is not None
+    seen = jax.vmap(lambda xy, present: views(xy, present, moves))(scenes.slots[..., :2], scenes.slots.any(-1))
+    at = {place: np.asarray(seen.shown & (seen.row == row)) for place, row in zip(PLACES, (-1, 0, 1), strict=True)}
+    facts = {f"there is a {place} object": at[place].any(-1) for place in PLACES}
+    for first, second in combinations(PLACES, 2):
+        both = at[first].any(-1) & at[second].any(-1)
+        for factor in ("colour", "shape"):
+            a, b = (np.take_along_axis(scenes.factors[factor], at[place].argmax(-1), 1) for place in (first, second))
+            facts[f"{first} and {second} have the same {factor}"] = both & (a == b)
+    return pd.DataFrame({name: values.ravel() for name, values in facts.items()})
+
+
+class Rule:
+    """A pruned tree that imitates one truth value."""
+
+    def __init__(self, properties: pd.DataFrame, values: Float[np.ndarray, " rows"]) -> None:
+        self.names = list(properties.columns)
+        alpha = ALPHA * max(float(np.var(values)), 0.01)  # a value that hardly moves is a constant
+        self.tree = DecisionTreeRegressor(ccp_alpha=alpha, random_state=0).fit(properties, values)
+
+    def __call__(self, properties: pd.DataFrame) -> Float[np.ndarray, " rows"]:
+        return self.tree.predict(properties)
+
+    def __str__(self) -> str:
+        nodes = self.tree.tree_
+
+        def lines(node: int, depth: int) -> list[str]:
+            indent = "    " * depth
+            if nodes.children_left[node] < 0:
+                return [f"{indent}{nodes.value[node, 0, 0]:.2f}"]
+            yes, no = (lines(side[node], depth + 1) for side in (nodes.children_right, nodes.children_left))
+            return [f"{indent}if {self.names[nodes.feature[node]]}:", *yes, f"{indent}else:", *no]
+
+        return "\n".join(lines(0, 0))

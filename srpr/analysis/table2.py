@@ -1,0 +1,30 @@
+"""Table 2: what the slots hold, summarised over seeds and set against the paper's."""
+
+import pandas as pd
+
+from srpr.analysis.latents import FACTORS
+
+MODEL = ["size", "dataset"]
+MEASURES = ["completeness", "disentanglement", *FACTORS]
+TOLERANCE = 5  # points
+
+
+def beside_the_paper(rows: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
+    """Each measure as `mean ± sd (the paper's)`, for each model and matching."""
+    groups, theirs = rows.groupby([*MODEL, "matching"])[MEASURES], paper.set_index(MODEL)
+    ours, spread = groups.mean(), groups.std()
+
+    def text(model: tuple[str, str, str], measure: str) -> str:
+        mean, sd, published = ours.at[model, measure], spread.at[model, measure], theirs.at[model[:2], measure]
+        digits = 0 if measure in FACTORS else 2
+        parts = ((mean, "{:.{}f}"), (sd, " ± {:.{}f}"), (published, " ({:.{}f})"))
+        return "".join(form.format(value, digits) for value, form in parts if pd.notna(value))
+
+    cells = [[text(model, measure) for measure in MEASURES] for model in ours.index]
+    return pd.DataFrame(cells, ours.index, pd.Index(MEASURES)).sort_index(ascending=[False, True, True])
+
+
+def against_the_paper(rows: pd.DataFrame, paper: pd.DataFrame, matching: str = "contour") -> pd.Series:
+    """Our mean minus the paper's, in points, for each of the accuracies that it gives."""
+    ours = rows.loc[rows["matching"] == matching].groupby(MODEL)[list(FACTORS)].mean()
+    return pd.Series((ours - paper.set_index(MODEL)[list(FACTORS)]).stack()).dropna()

@@ -1,0 +1,17 @@
+"""`null_slot`: an object of all zeros (the paper's Appendix B.1)."""
+
+from collections.abc import Callable
+
+import equinox as eqx
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Shaped
+
+
+class WithNullSlot(eqx.Module):
+    """A head that compares an object with the null slot reports that object's own features."""
+
+    encoder: Callable[..., Float[Array, "objects features"]]
+
+    def __call__(self, scene: Shaped[Array, "*scene"]) -> Float[Array, "objects+1 features"]:
+        objects = self.encoder(scene)
+        return jnp.concatenate([objects, jnp.zeros_like(objects[:1])])

@@ -1,0 +1,30 @@
+"""Effects as dots and intervals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from srpr.analysis.effects import Effect
+from srpr.plots.style import panels
+
+_COLOURS = {"holds": "#009e73", "unclear": "0.45", "fails": "#d55e00"}
+
+
+def intervals(effects: Sequence[Effect], unit: str, aside: Sequence[Effect] = ()) -> Figure:
+    """A dot a seed, the mean and its 95% interval. Effects `aside` are for context, and are drawn thin."""
+    shown = [*effects, *aside]
+    figure, ((axis,),) = panels(1, 1, (7.5, 0.85 + 0.3 * len(shown)))
+    axis.axvline(0, color="black", linewidth=0.8)
+    for y, effect in enumerate(shown):
+        colour, decides = _COLOURS[effect.verdict], y < len(effects)
+        if effect.margin:
+            axis.barh(y, 2 * effect.margin, left=-effect.margin, height=0.8, color="0.9")
+        if np.isfinite(effect.interval).all():
+            axis.plot(effect.interval, (y, y), color=colour, linewidth=3 if decides else 1, solid_capstyle="butt")
+        axis.plot(effect.mean, y, "|", color=colour, markersize=12, mew=2)
+        axis.plot(effect.by_seed, np.full(len(effect.by_seed), y + 0.25), ".", color="black", markersize=4)
+    axis.set_yticks(range(len(shown)), [effect.name for effect in shown])
+    axis.set(xlabel=unit, ylim=(len(shown) - 0.4, -0.6))
+    axis.use_sticky_edges = False
+    return figure

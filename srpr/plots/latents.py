@@ -1,0 +1,69 @@
+"""Appendix A's figures: which latent holds which factor, and how slots are paired with objects."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float, UInt8
+from matplotlib.figure import Figure
+
+from srpr.analysis.contours import find_blob, stretched
+from srpr.analysis.latents import Labelled
+from srpr.plots.style import PALETTE, panels
+
+_TRUE, _FOUND = "#56b4e9", "#ff3030"
+
+
+def hinton(importances: Mapping[str, pd.DataFrame]) -> Figure:
+    """A square for each latent and factor, whose area is the latent's share of that factor's importance."""
+    figure, axes = panels(len(importances), 1, (9, 0.5 + 1.55 * len(importances)), sharex=True)
+    for (axis,), (title, importance) in zip(axes, importances.items(), strict=True):
+        latent, factor = np.indices(importance.shape).reshape(2, -1)
+        axis.scatter(latent, factor, s=230 * importance.to_numpy().ravel(), marker="s", color=PALETTE[0], linewidths=0)
+        axis.set_yticks(range(importance.shape[1]), [name.removeprefix("object_") for name in importance.columns])
+        axis.set(title=title, ylim=(importance.shape[1] - 0.4, -0.6), xticks=range(len(importance)))
+    axes[-1, 0].set_xlabel("latent")
+    return figure
+
+
+def manifolds(slots: Mapping[str, tuple[Labelled, list[int]]], shown: int = 1500) -> Figure:
+    """Above, the objects' true positions. Below, their slots in the two latents that matter most for x and y."""
+    figure, axes = panels(2, len(slots), (2.6 * len(slots), 5.2))
+    for (true, latent), (title, (labelled, latents)) in zip(axes.T, slots.items(), strict=True):
+        some = labelled.rows(slice(shown))
+        xy = np.hstack([some.factors["x"], some.factors["y"]])
+        across, down = ((xy - xy.min(0)) / np.ptp(xy, axis=0)).T
+        colours = np.stack([0.95 * across, 0.2 + 0.5 * down, 1 - 0.9 * down], axis=-1)
+        true.scatter(*xy.T, c=colours, s=5, linewidths=0)
+        true.set(title=title, xlabel="x (pixels)", ylabel="y (pixels)")
+        true.invert_yaxis()
+        latent.scatter(*some.slots[:, latents].T, c=colours, s=5, linewidths=0)
+        latent.set(xlabel=f"latent {latents[0]}", ylabel=f"latent {latents[1]}")
+    return figure
+
+
+def matching(
+    scenes: Mapping[
+        str,
+        tuple[UInt8[np.ndarray, "side side 3"], Float[np.ndarray, "slots down across"], Float[np.ndarray, "6 2"]],
+    ],
+) -> Figure:
+    """A row for each (image, attention, true centres): the centres in blue, and each slot's contour in red."""
+    slots = len(next(iter(scenes.values()))[1])
+    figure, axes = panels(len(scenes), 1 + slots, (2.6 + 1.05 * slots, 0.4 + 1.2 * len(scenes)))
+    for (first, *rest), (label, (image, attention, centres)) in zip(axes, scenes.items(), strict=True):
+        first.imshow(image)
+        first.plot(*centres.T, "o", color=_TRUE, markersize=4, markeredgecolor="white", mew=0.5)
+        first.set_ylabel(label, rotation=0, ha="right", va="center")
+        for slot, (axis, weights) in enumerate(zip(rest, attention, strict=True), start=1):
+            axis.imshow(stretched(weights, len(image)), cmap="gray", vmin=0, vmax=1)
+            blob = find_blob(weights, len(image))
+            axis.set_xlabel(f"{slot}: {'object' if blob else 'discarded'}", fontsize=8, labelpad=2)
+            if blob:
+                axis.fill(*blob.contour.T, fill=False, edgecolor=_FOUND, linewidth=1)
+                for target in (first, axis):
+                    target.plot(*blob.centroid, "+", color=_FOUND, markersize=6)
+                first.annotate(str(slot), blob.centroid, (3, 2), textcoords="offset points", color="white", fontsize=7)
+    for axis in axes.flat:
+        axis.set(xticks=[], yticks=[], frame_on=False)
+    return figure

@@ -1,8 +1,12 @@
 """Tiny notebooks, for testing the runner."""
 
+import sys
+import time
+
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
 
+SRPR = [sys.executable, "-m", "srpr"]
 PARAMETERS = 'profile = "quick"\nseed = 0\nout = ""'
 TRAIN = "import srpr\nresult = srpr.Study(profile, seed, out).run(encoder='gt', reasoner='slot_predinet')"
 # Leaves its kernel's process number, then waits until there is a file named `go`.
@@ -21,8 +25,6 @@ def write_notebook(path, *cells, parameters=PARAMETERS):
 
 
 def wait_until(condition, seconds=120):
-    import time
-
     for _ in range(10 * seconds):
         if condition():
             return

@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import psutil
@@ -12,9 +11,7 @@ from srpr.runs.costs import Forecast, duration
 from srpr.runs.places import NOTEBOOKS, REFERENCE
 from srpr.runs.plan import plan
 from srpr.runs.store import Store
-from tests.notebook_stubs import TRAIN, WAIT, wait_until, write_notebook
-
-SRPR = [sys.executable, "-m", "srpr"]
+from tests.notebook_stubs import SRPR, TRAIN, WAIT, wait_until, write_notebook
 
 
 def srpr(*arguments):
@@ -91,6 +88,12 @@ def test_jobs_wait_for_what_they_read():
     per_seed = [f"{name}-seed{seed}" for name in ("02_slot_attention", "03_predinet") for seed in (2, 5)]
     assert list(jobs) == [*per_seed, "06_table1"]
     assert jobs["03_predinet-seed5"] == ("02_slot_attention-seed5",) and jobs["06_table1"] == tuple(per_seed)
+
+
+def test_the_first_seed_gathers_the_others_and_the_claims_wait_for_the_extensions():
+    jobs = {job.name: set(job.after) for job in plan(NOTEBOOKS, "quick", [0, 1], ["11", "12"], Path())}
+    assert jobs["12_beyond-seed0"] == {"12_beyond-seed1"} and not jobs["12_beyond-seed1"] | jobs["11_claims-seed1"]
+    assert jobs["11_claims-seed0"] == jobs.keys() - {"11_claims-seed0"}
 
 
 def test_the_forecast_plays_the_schedule_through(tmp_path):

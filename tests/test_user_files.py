@@ -1,5 +1,8 @@
 """The authors' file format as people really save it, and as it goes wrong."""
 
+import tracemalloc
+import zipfile
+
 import numpy as np
 import pytest
 
@@ -79,6 +82,24 @@ def test_a_truncated_or_absent_file_is_named(tmp_path):
         srpr.load_relations_game(path)
     with pytest.raises(srpr.SrprError, match="nothing.npz.*No such file"):
         srpr.load_relations_game(tmp_path / "nothing.npz")
+
+
+def test_a_file_past_the_limit_is_refused_from_its_header(tmp_path):
+    with zipfile.ZipFile(tmp_path / "huge.npz", "w") as archive, archive.open("images.npy", "w") as stream:
+        header = {"descr": "<i8", "fortran_order": False, "shape": (10**6 + 1, 36, 36, 3)}
+        np.lib.format.write_array_header_1_0(stream, header)
+    with pytest.raises(srpr.SrprError, match="huge.npz.*1,000,000 scenes"):
+        srpr.load_relations_game(tmp_path / "huge.npz")
+
+
+def test_a_large_file_is_never_in_memory_at_its_own_width(tmp_path):
+    rows = np.arange(20_000) % len(DATA)
+    np.savez(tmp_path / "large.npz", images=CLEAN["images"][rows], labels=DATA.labels[rows])
+    tracemalloc.start()
+    loaded = srpr.load_relations_game(tmp_path / "large.npz")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(loaded.images, DATA.images[rows]) and peak < (tmp_path / "large.npz").stat().st_size / 2
 
 
 def test_a_fifth_is_held_out_and_copies_stay_together():

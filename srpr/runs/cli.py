@@ -29,6 +29,8 @@ def _run(args: argparse.Namespace) -> int:
     from srpr.runs.costs import duration
     from srpr.runs.plan import plan
     from srpr.runs.runner import run_jobs
+    from srpr.runs.site import build_site
+    from srpr.runs.study import Study
 
     started, out = time.monotonic(), output_folder(args.out, args.profile)
     jobs = plan(args.notebooks.resolve(), args.profile, args.seeds, args.only, out)
@@ -36,10 +38,13 @@ def _run(args: argparse.Namespace) -> int:
         print(
             "", *problems, "Finished runs are kept: the same command carries on from them.", sep="\n", file=sys.stderr
         )
+    site = build_site(Study(args.profile, (args.seeds or PROFILES[args.profile].seeds)[0], out))
+    if problems:
         return 1
     _print_table1(args.profile, out)
     print(f"\nDone in {duration(time.monotonic() - started)}.")
     print(f"Notebooks: {out / 'notebooks'}\nFigures:   {out / 'figures'}\nTables:    {out / '*.csv'}")
+    print(f"Site:      {site}")
     return 0
 
 

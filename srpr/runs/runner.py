@@ -23,6 +23,7 @@ from srpr.runs.rows import AUTHORS_FILE
 from srpr.runs.slurm import SlurmWorkers, check_cluster
 from srpr.runs.store import Store
 
+_LEAST_FREE = 20e6  # bytes; with less, a disk counts as full
 _LOG_SECONDS = 30  # between progress lines, when the output is not a terminal
 
 
@@ -37,6 +38,10 @@ def _check_parameters(notebook: Path) -> None:
             raise SrprError(
                 f"{notebook.name} has no parameter {name!r}. Its parameters: {', '.join(declared) or 'none'}."
             )
+
+
+def _disk_is_full(out: Path) -> bool:
+    return shutil.disk_usage(next(path for path in (out, *out.parents) if path.exists())).free < _LEAST_FREE
 
 
 def _announce(forecast: Forecast, workers: int, partition: str | None) -> None:
@@ -70,6 +75,8 @@ def _problem(job: Job, failed: set[str]) -> str:
         return problem and f"{job.name} failed {problem}"
     if blocked := sorted(failed.intersection(job.after)):
         return f"{job.name} was skipped, because it needs {blocked[0]}."
+    if _disk_is_full(job.out):
+        return f"{job.name} failed, and the disk of {job.out} is full."
     return f"{job.name} was killed before it ended. See {job.out / 'logs'}"
 
 
@@ -103,6 +110,8 @@ def run_jobs(jobs: Sequence[Job], workers: int | None = None, partition: str | N
         _check_parameters(notebook)
     if os.environ.get(AUTHORS_FILE):
         load_relations_game(os.environ[AUTHORS_FILE])
+    if _disk_is_full(out):
+        raise SrprError(f"The disk of {out} is full. Free some space, or choose another --out.")
     if partition:
         check_cluster(partition)
     workers = len(jobs) if partition else workers or (len(machine.cores()) if jax.default_backend() == "cpu" else 1)

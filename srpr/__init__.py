@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from srpr.data.sort_of_clevr import sort_of_clevr
     from srpr.errors import SrprError
     from srpr.models.attention import sparsemax
+    from srpr.runs.explorer import explore
     from srpr.runs.result import Result, run
     from srpr.runs.slots import pretrained
     from srpr.runs.sparsity import ancillary
@@ -29,6 +30,7 @@ __all__ = [
     "Study",
     "ancillary",
     "dci",
+    "explore",
     "load_relations_game",
     "pretrained",
     "reference",
@@ -45,6 +47,7 @@ _HOMES = {
     "Study": "runs.study",
     "ancillary": "runs.sparsity",
     "dci": "analysis.dci",
+    "explore": "runs.explorer",
     "load_relations_game": "data.files",
     "pretrained": "runs.slots",
     "reference": "runs.tables",

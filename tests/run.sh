@@ -11,5 +11,7 @@ if [ $# -eq 0 ]; then
     "$python" -m ruff format --check .
     "$python" -m pyright --pythonpath "$python"
     "$python" -c 'from importlinter.cli import lint_imports_command; lint_imports_command()'
+    export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PJRT_NPROC=1
+    set -- --numprocesses 2 --dist loadscope
 fi
 exec "$python" -m pytest "$@"

@@ -5,11 +5,15 @@ import pandas as pd
 import pytest
 
 import srpr
+from srpr.analysis import table2
 from srpr.analysis.table1 import as_text, summarise
 from srpr.runs.places import NOTEBOOKS, REFERENCE
 from srpr.runs.sparsity import sweep_identity
 from srpr.settings import PROFILES, pretraining
+from srpr.settings.beyond import candidates, removals, trials
+from srpr.settings.extensions import BEST, completed
 from srpr.settings.profiles import SEARCH_MARGIN
+from srpr.settings.schema import dataset_of
 from srpr.settings.side_experiments import FOLLOW_UPS, IN_G, search
 from srpr.settings.sweep import STRENGTHS, strength_trials, sweep
 
@@ -30,30 +34,76 @@ def test_each_row_is_what_the_cpu_profile_would_run(name):
 @pytest.mark.parametrize("name", ["segmentation", "probes"])
 def test_each_slot_row_is_what_the_cpu_profile_would_run(name):
     for row in srpr.reference(name).itertuples():
-        dataset = "sort_of_clevr" if row.scenes == "sort_of_clevr" else "relations_game"
-        assert row.settings == pretraining("cpu", dataset, row.seed).digest
+        assert row.settings == pretraining("cpu", dataset_of(row.scenes), row.seed).digest
 
 
 @pytest.mark.parametrize(
     ("name", "planned"),
-    [("search", search()), ("follow_ups", sum(FOLLOW_UPS.values(), [])), ("strengths", strength_trials())],
+    [
+        ("search", search()),
+        ("follow_ups", sum(FOLLOW_UPS.values(), [])),
+        ("strengths", strength_trials()),
+        ("choices", candidates()),
+    ],
 )
 def test_side_experiments_are_current_and_whole(name, planned):
     digests = {srpr.Experiment(**fields, profile="cpu").digest for fields in planned}
     assert set(srpr.reference(name)["settings"]) == digests
 
 
+@pytest.mark.parametrize(
+    ("name", "planned"),
+    [
+        ("misses", removals()),
+        ("extensions", [plain | {name: True} for name, plain in trials()]),
+        ("rules", [plain | {name: True} for name, plain in trials() if name == "best"]),
+    ],
+)
+def test_the_experiments_beyond_the_paper_are_current_and_whole(name, planned):
+    digests = {
+        srpr.Experiment(**given, profile="cpu", seed=s).digest for given in planned for s in PROFILES["cpu"].seeds
+    }
+    assert set(srpr.reference(name)["settings"]) == digests
+
+
+def test_the_analyses_of_slots_are_current_and_whole():
+    rows, better = srpr.reference("slots"), srpr.reference("better_slots")
+    assert rows.groupby(["size", "dataset", "matching"]).size().tolist() == [1] * 4 + [4] * 4 and len(better) == 8
+    for row in rows.itertuples():
+        assert (row.settings, row.matched) == (pretraining("cpu", row.dataset, row.seed, row.size).digest, 20_000)
+    for row in better.itertuples():
+        assert row.settings == pretraining("cpu", dataset_of(row.scenes), row.seed, "better").digest
+
+
+def test_best_is_what_the_validation_scenes_chose():
+    scores = srpr.reference("choices").set_index("extensions")["validation_accuracy"]
+    chosen = " + ".join(completed(BEST))
+    fewer = scores.index.str.len() < len(chosen)
+    assert (scores[fewer] < scores[chosen]).all() and (scores[~fewer] < scores[chosen] + 1).all()
+
+
+def test_the_readme_repeats_the_verdicts_and_the_headline_figures():
+    readme, claims = (REFERENCE.parent / "README.md").read_text(encoding="utf-8"), srpr.reference("claims")
+    assert claims["number"].tolist() == list(range(1, 18)) and (claims["seeds"] == 4).all()
+    for row in claims.itertuples():
+        assert f"| {row.claim} | {row.text} | {row.verdict} |" in readme
+    gaps = table2.against_the_paper(srpr.reference("slots"), srpr.reference("paper_table2"))
+    assert f"{(gaps >= -table2.TOLERANCE).sum()} of the 14" in readme
+    for mean in srpr.reference("extensions").query("extension == 'best'").groupby("benchmark")["accuracy"].mean():
+        assert f"{mean:.1f}%" in readme
+
+
 def test_the_profile_uses_the_rates_that_won_the_search():
-    for _, trials in srpr.reference("search").groupby(["encoder", "reasoner", "benchmark"]):
-        low, high = trials.sort_values("learning_rate").itertuples()
+    for _, rates in srpr.reference("search").groupby(["encoder", "reasoner", "benchmark"]):
+        low, high = rates.sort_values("learning_rate").itertuples()
         winner = high if high.score > low.score + SEARCH_MARGIN else low
         assert experiment(winner).stage1().recipe.learning_rate == winner.learning_rate
 
 
 @pytest.mark.parametrize("penalty", STRENGTHS)
 def test_the_strong_setting_is_the_weakest_that_halves_the_large_weights(penalty):
-    trials = srpr.reference("strengths")
-    shares = trials.pivot(index=["penalty", "strength"], columns=["encoder", "benchmark"], values="large_weights")
+    tried = srpr.reference("strengths")
+    shares = tried.pivot(index=["penalty", "strength"], columns=["encoder", "benchmark"], values="large_weights")
     halved = (shares.loc[penalty] <= shares.loc["none", 0] / 2).all(axis=1)
     assert STRENGTHS[penalty] == (halved.index[0], halved.idxmax())
 
@@ -62,7 +112,7 @@ def test_each_sweep_row_is_what_the_cpu_profile_would_run():
     seeds = PROFILES["cpu"].seeds
     planned = [sweep_identity(srpr.Experiment(**given, seed=s, profile="cpu")) for given in sweep() for s in seeds]
     rows = srpr.reference("sweeps")
-    assert len(rows.merge(pd.DataFrame(planned))) == len(rows) > 0 and rows.notna().all(axis=None)
+    assert len(rows.merge(pd.DataFrame(planned))) == len(rows) == 360 and rows.notna().all(axis=None)
 
 
 def test_the_plain_runs_of_the_sweep_are_table1s():

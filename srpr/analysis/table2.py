@@ -12,7 +12,7 @@ TOLERANCE = 5  # points
 def beside_the_paper(rows: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
     """Each measure as `mean ± sd (the paper's)`, for each model and matching."""
     groups, theirs = rows.groupby([*MODEL, "matching"])[MEASURES], paper.set_index(MODEL)
-    ours, spread = groups.mean(), groups.std()
+    ours, spread = pd.DataFrame(groups.mean()), pd.DataFrame(groups.std())
 
     def text(model: tuple[str, str, str], measure: str) -> str:
         mean, sd, published = ours.at[model, measure], spread.at[model, measure], theirs.at[model[:2], measure]

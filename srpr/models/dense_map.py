@@ -2,7 +2,7 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, UInt8
+from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt8
 
 from srpr.models.convolution import KERNEL
 from srpr.models.slot_attention import FeatureMap, positions
@@ -10,6 +10,9 @@ from srpr.models.slot_attention import FeatureMap, positions
 
 class DenseFeatureMap(FeatureMap):
     """Slots read a weighted mean of the cells, so pretraining may show them one row and one column in `stride`."""
+
+    def __init__(self, octaves: int, *, key: PRNGKeyArray) -> None:
+        super().__init__(octaves, key=key)
 
     def __call__(
         self, image: UInt8[Array, "side side 3"], stride: int = 1, corner: Int[Array, " 2"] | tuple[int, int] = (0, 0)

@@ -54,7 +54,7 @@ class _Inside:
         """A slot's mask, a true object's, or a cell of a square map."""
         objects, images, side = self.attention.shape[-1], self.scenes.images, isqrt(self.attention.shape[-1])
         if self.result.slots:
-            masks = self.result.slots.segment(images).masks * images.any(-1)[:, None]
+            masks = self.result.slots.segment(images).masks * np.expand_dims(images.any(-1), 1)
         elif self.result.experiment.encoder == "gt" and self.scenes.masks is not None:
             masks = 1.0 * (self.scenes.masks[:, None] == np.arange(1, objects + 1)[:, None, None])
         else:
@@ -85,8 +85,8 @@ class Explorer(widgets.VBox):
         super().__init__([widgets.HBox(self.controls[:2]), widgets.HBox(self.controls[2:]), self.image])
 
     def _redraw(self, _change: object = None) -> None:
-        name, *choices = (control.value for control in self.controls)
-        self.image.value = self.models[name].picture(name, *choices)
+        chosen: list[Any] = [control.value for control in self.controls]
+        self.image.value = self.models[chosen[0]].picture(*chosen)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         plain = {"image/png": bytes(self.image.value), "text/plain": "An explorer of PrediNet heads"}

@@ -46,7 +46,7 @@ def analyse(run: Run, matched: int = 20_000) -> dict[str, Analysis]:
     for matching in MATCHINGS:
         slots = train[matching], test[matching]
         readout = read_out(*slots)
-        measures = dci(readout.importance)._asdict() | dict(readout.accuracy) | quality
+        measures = dci(readout.importance)._asdict() | readout.accuracy.to_dict() | quality
         measures |= {
             "discarded": 1 - len(slots[1].slots) / (SLOTS * (matched // 20)),
             "wrong": 1 - slots[1].right.mean(),

@@ -9,7 +9,7 @@ from srpr.settings.schema import Extension
 EXTENSIONS: tuple[Extension, ...] = get_args(Extension)
 BEST: tuple[Extension, ...] = ("spatial_bias", "recursion", "better_slots")
 _BRINGS: dict[Extension, Extension] = {"spatial_bias": "truth_values", "recursion": "truth_values"}
-_ENCODERS = dict.fromkeys(("bypass", "better_slots"), ("sa",))
+_ENCODERS: dict[str, tuple[str, ...]] = dict.fromkeys(("bypass", "better_slots"), ("sa",))
 _ENCODERS |= dict.fromkeys(("weak_supervision", "spatial_bias", "recursion"), ("sa", "gt"))
 
 

@@ -12,6 +12,7 @@ from srpr.models.convolution import cell_centres
 from srpr.models.decoders import Pixels, SpriteDecoder
 from srpr.models.slot_attention import SLOTS, WIDTH, Binding
 from srpr.settings import Pretraining
+from srpr.settings.schema import SpriteLoss
 
 DRAWS = 4
 _STRIDE = 3  # the draws are compared on one row and one column in this many
@@ -19,6 +20,9 @@ _STRIDE = 3  # the draws are compared on one row and one column in this many
 
 class AnchoredDecoder(SpriteDecoder):
     """A slot's last two numbers are its anchor, which its sprite is placed from. The rest cannot depend on place."""
+
+    def __init__(self, side: int, terms: SpriteLoss, *, key: PRNGKeyArray) -> None:
+        super().__init__(side, terms, key=key)
 
     def paste(
         self, slots: Float[Array, "slots width"], rows: Float[Array, " rows"], columns: Float[Array, " columns"]

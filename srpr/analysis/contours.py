@@ -9,6 +9,7 @@ from jaxtyping import Float, Int
 from srpr.models.convolution import STRIDE, cell_centres
 
 MAX_AREA = 0.3  # of the image; a larger contour is taken for background
+_BLUR = 1.5  # pixels; without it, stray pixels in a big map count as contours
 _MARGIN = 0.25  # of the map's peak: how far above its neighbourhood's mean a pixel must be
 
 
@@ -31,10 +32,10 @@ def stretched(attention: Float[np.ndarray, "cells_down cells_across"], side: int
 
 def find_blob(attention: Float[np.ndarray, "cells_down cells_across"], side: int) -> Blob | None:
     """The map's contour under an adaptive threshold, if there is exactly one and it is small."""
-    peak = attention.max()
-    if not peak > 0:
+    smooth = cv2.GaussianBlur(stretched(attention, side), (0, 0), _BLUR)
+    if not smooth.max() > 0:
         return None
-    grey = np.rint(255 / peak * stretched(attention, side)).astype(np.uint8)
+    grey = np.rint(255 * (smooth / smooth.max())).astype(np.uint8)
     window = 2 * (side // 2) + 1
     # Reflected, since OpenCV's own padding repeats the edge, which would sink a blob that lies on it.
     padded = np.pad(grey, window // 2, mode="reflect")

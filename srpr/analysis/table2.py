@@ -4,6 +4,7 @@ import pandas as pd
 
 from srpr.analysis.latents import FACTORS
 
+DATASETS = {"relations_game": "Relations Game", "sort_of_clevr": "Sort-of-CLEVR"}
 MODEL = ["size", "dataset"]
 MEASURES = ["completeness", "disentanglement", *FACTORS]
 TOLERANCE = 5  # points

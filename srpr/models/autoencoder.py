@@ -68,7 +68,7 @@ class SlotAutoencoder(eqx.Module):
         """Slots, masks and attention after `iteration` rounds. `seed` draws the first slots."""
         if iteration not in range(1, ITERATIONS + 1):
             raise SrprError(f"iteration must be from 1 to {ITERATIONS}, not {iteration!r}.")
-        size = 4 if isinstance(self.features, DenseFeatureMap) else 50  # a big map's patches take 10 MB a scene
+        size = 4 if isinstance(self.features, DenseFeatureMap) else 50  # a few big maps fill the processor's cache
         return in_batches(eqx.Partial(_segment, self, iteration), *self.with_noise(images, seed), size=size)
 
     def objects(self, images: UInt8[np.ndarray, "n side side 3"], seed: int = 0) -> Float[np.ndarray, "n 6 34"]:

@@ -7,6 +7,16 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt8
 from srpr.models.convolution import KERNEL
 from srpr.models.slot_attention import FeatureMap, positions
 
+Corner = Int[Array, " 2"] | tuple[int, int]
+
+
+def _patches(image: UInt8[Array, "side side 3"], starts: range, corner: Corner) -> Float[Array, "cells 432"]:
+    margin, reach = (KERNEL // 2 - 1, KERNEL // 2), starts[-1] + KERNEL
+    padded = jnp.pad(image.astype(jnp.float32).reshape(len(image), -1), (margin, (3 * margin[0], 3 * margin[1])))
+    lines = jax.lax.dynamic_slice(padded, (corner[0], 3 * corner[1]), (reach, 3 * reach))
+    strips = jnp.stack([lines[:, 3 * x : 3 * (x + KERNEL)] for x in starts])
+    return jnp.stack([strips[:, y : y + KERNEL] for y in starts]).reshape(len(starts) ** 2, -1)
+
 
 class DenseFeatureMap(FeatureMap):
     """Slots read a weighted mean of the cells, so pretraining may show them one row and one column in `stride`."""
@@ -15,17 +25,16 @@ class DenseFeatureMap(FeatureMap):
         super().__init__(octaves, key=key)
 
     def __call__(
-        self, image: UInt8[Array, "side side 3"], stride: int = 1, corner: Int[Array, " 2"] | tuple[int, int] = (0, 0)
+        self, image: UInt8[Array, "side side 3"], stride: int = 1, corner: Corner = (0, 0)
     ) -> Float[Array, "cells width"]:
         """The cells from the pixel at `corner` (row, column) on."""
-        side, (top, left) = len(image), corner
-        starts, margin = range(0, side // stride * stride, stride), (KERNEL // 2 - 1, KERNEL // 2)
-        reach = starts[-1] + KERNEL
-        padded = jnp.pad(image.astype(jnp.float32).reshape(side, -1), (margin, (3 * margin[0], 3 * margin[1])))
-        lines = jax.lax.dynamic_slice(padded, (top, 3 * left), (reach, 3 * reach))
-        strips = jnp.stack([lines[:, 3 * x : 3 * (x + KERNEL)] for x in starts])
-        patches = jnp.stack([strips[:, y : y + KERNEL] for y in starts]).reshape(len(starts) ** 2, -1)
-        seen = jax.nn.relu(patches @ (self.convolution.filters / 255).T + self.convolution.bias)
+        side, filters = len(image), (self.convolution.filters / 255).T
+        starts = range(0, side // stride * stride, stride)
+        if stride == 1:  # the patches would take 10 MB a scene
+            given = image[None].astype(jnp.float32), filters.reshape(KERNEL, KERNEL, 3, -1), (1, 1), "SAME"
+            seen = jax.lax.conv_general_dilated(*given, dimension_numbers=("NHWC", "HWIO", "NHWC")).reshape(side**2, -1)
+        else:
+            seen = _patches(image, starts, corner) @ filters
         where = jnp.asarray(positions(side, self.octaves)).reshape(side, side, -1)
-        where = where[top + jnp.asarray(starts)][:, left + jnp.asarray(starts)].reshape(len(seen), -1)
-        return self.mlp(self.norm(seen + self.position(where)))
+        where = where[corner[0] + jnp.asarray(starts)][:, corner[1] + jnp.asarray(starts)].reshape(len(seen), -1)
+        return self.mlp(self.norm(jax.nn.relu(seen + self.convolution.bias) + self.position(where)))

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import psutil
@@ -17,6 +18,9 @@ from tests.notebook_stubs import SRPR, wait_until, write_notebook
 
 FIELDS = {"encoder": "gt", "reasoner": "slot_predinet", "profile": "smoke"}
 LONG = FIELDS | {"recipe": {"steps": 400}}
+# A shell's background jobs ignore Ctrl-C, and hand that down.
+HEED = "import os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); os.execv(sys.argv[1], sys.argv[1:])"
+AS_AT_A_TERMINAL = [sys.executable, "-c", HEED]
 # Checkpoints after each chunk, and slowly until there is a file named `go`, so that a signal lands in mid-run.
 TRAIN_SLOWLY = f"""import pathlib, time, srpr
 from srpr.runs import store
@@ -27,7 +31,7 @@ srpr.run(srpr.Experiment(**{LONG}), out)"""
 
 def test_ctrl_c_then_kill_9_then_the_same_command_gives_the_unbroken_numbers(tmp_path):
     write_notebook(tmp_path / "20_long.ipynb", TRAIN_SLOWLY)
-    command = [*SRPR, "run", "--profile", "smoke", "--notebooks", tmp_path, "--out", tmp_path]
+    command = [*AS_AT_A_TERMINAL, *SRPR, "run", "--profile", "smoke", "--notebooks", tmp_path, "--out", tmp_path]
     run = Store(tmp_path / "store").at(srpr.Experiment(**LONG).stage1())
     for stop, step, status in ((signal.SIGINT, 100, 130), (signal.SIGKILL, 200, -9)):
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as runner:

@@ -1,5 +1,7 @@
 """The committed results are what the cpu profile would run, and the committed notebooks show them."""
 
+import re
+
 import nbformat
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ import pytest
 import srpr
 from srpr.analysis import table2
 from srpr.analysis.table1 import as_text, summarise
-from srpr.runs.places import NOTEBOOKS, REFERENCE
+from srpr.runs.places import NOTEBOOKS, REFERENCE, WEIGHTS
 from srpr.runs.sparsity import sweep_identity
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.beyond import candidates, removals, trials
@@ -155,3 +157,11 @@ def test_committed_notebooks_have_clean_reference_outputs(path):
     assert {output.output_type for cell in cells for output in cell.outputs} <= {"execute_result", "display_data"}
     text = path.read_text(encoding="utf-8")
     assert "cpu profile" in text and "smoke test" not in text and "papermill" not in text and len(text) < 2**20
+
+
+@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_the_source_that_a_notebook_shows_is_the_packages(path):
+    package = {line.strip() for file in WEIGHTS.parent.rglob("*.py") for line in file.read_text("utf-8").splitlines()}
+    outputs = [output for cell in nbformat.read(path, as_version=4).cells for output in cell.get("outputs", ())]
+    shown = "".join(re.findall(r"```python(.*?)```", "".join(o.data.get("text/markdown", "") for o in outputs), re.S))
+    assert {line.strip() for line in shown.splitlines()} <= package

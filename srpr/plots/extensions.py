@@ -13,7 +13,7 @@ from srpr.plots.style import COLOURS, panels
 
 
 def each_view(scene: Scenes, moves: tuple[Move, ...], per_row: int) -> Figure:
-    """The first scene, and then each of its views that shows an object, redrawn on the grid."""
+    """The first scene, and then each of its views, redrawn on the grid."""
     assert scene.slots is not None
     xy, present, blocks = scene.slots[0, :, :2], scene.slots[0].any(-1), read_cells(scene.images[:1])[0]
     here, seen = (views(xy, present, made) for made in ((), moves))  # pyright: ignore[reportArgumentType]
@@ -21,7 +21,7 @@ def each_view(scene: Scenes, moves: tuple[Move, ...], per_row: int) -> Figure:
     moved = np.zeros((len(target), *blocks.shape), np.uint8)
     view, index = np.nonzero(np.asarray(seen.shown))
     moved[view, target[view, index]] = blocks[source[0, index]]
-    pictures = draw_cells(moved[np.unique(view)])
+    pictures = draw_cells(moved)
     rows = {f"views {i + 1} to {i + per_row}": pictures[i : i + per_row] for i in range(0, len(pictures), per_row)}
     return gallery({"the scene": scene.images[:1]} | rows, inches=0.8)
 

@@ -2,18 +2,20 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
 
 from srpr.analysis.rules import Rule, named_properties
 from srpr.analysis.segmentation import match_by_overlap
-from srpr.data.tasks import generate
+from srpr.data.tasks import TaskScenes, generate, question_width
 from srpr.errors import SrprError
 from srpr.models.batching import in_batches
 from srpr.models.extensions.assembly import moves
+from srpr.models.extensions.relation_mask import RelationMask
 from srpr.runs.result import Result
 from srpr.runs.rows import identity, table1_rows
 from srpr.runs.tables import Row
 from srpr.settings import BENCHMARKS, PROFILES
-from srpr.training.curriculum import relations
+from srpr.training.curriculum import Examples, examples, relations
 
 
 def miss_row(result: Result) -> Row:
@@ -33,29 +35,40 @@ def miss_row(result: Result) -> Row:
 
 def extension_rows(name: str, result: Result, baseline: Result) -> list[Row]:
     """An extension's cells beside the same model's without it."""
-    rows = []
+    rows, mask = [], result.model.reasoner
+    gates = {"open_gates": int((mask.gates() > 0).sum())} if isinstance(mask, RelationMask) else {}
     for row, plain in zip(table1_rows(result), table1_rows(baseline), strict=True):
         half = row["benchmark"].removeprefix("soc_") + "_" if result.experiment.benchmark == "soc" else ""
         validation = [run.metrics[f"validation_{half}accuracy"] for run in (result, baseline)]
         more = dict(zip(("validation_accuracy", "validation_baseline"), validation, strict=True))
-        rows.append({"extension": name} | row | {"baseline": plain["accuracy"]} | more)
+        rows.append({"extension": name} | row | {"baseline": plain["accuracy"]} | more | gates)
     return rows
 
 
 def read_as_rules(result: Result) -> tuple[list[Rule], Row]:
-    """A rule for each truth value, and the test accuracy with the rules in place of the encoder and the reasoner."""
-    e = result.experiment
-    task, n, seen = BENCHMARKS[e.benchmark][-1], PROFILES[e.profile].analysis_scenes, moves(e.stage1())
+    """A rule for each truth value, and the test accuracy of the rules: through the task MLP, and with no network.
+
+    With no network, one more tree turns the rules' values and the question into the answer.
+    """
+    e, recipe = result.experiment, PROFILES[result.experiment.profile].transfer
     if "spatial_bias" not in e.extensions:
         raise SrprError("The rules speak of the three places in a line, so they need a model with spatial_bias.")
-    train, test = (
-        generate(task, n, e.seed, "train"),
-        generate(task, PROFILES[e.profile].transfer.test_scenes, 0, "test"),
-    )
-    known, unknown, asked = named_properties(train, seen), named_properties(test, seen), result.examples(test)
-    values = relations(result.model, result.examples(train)).reshape(len(known), -1)
-    rules = [Rule(known, column) for column in values.T]
-    said = np.stack([rule(unknown) for rule in rules], axis=-1).reshape(len(test), -1).astype(np.float32)
-    right = in_batches(result.model.head, said, asked.questions, size=1000).argmax(-1) == asked.answers
-    row = {"accuracy": result.metrics["accuracy"], "rules_accuracy": round(100 * float(right.mean()), 2)}
-    return rules, identity(e) | row | {"nodes": sum(rule.tree.tree_.node_count for rule in rules)}
+    task, seen = BENCHMARKS[e.benchmark][-1], moves(e.stage1())
+    train, test = generate(task, recipe.scenes, e.seed, "train"), generate(task, recipe.test_scenes, 0, "test")
+    some = train[: PROFILES[e.profile].analysis_scenes]
+    known = named_properties(some, seen)
+    rules = [Rule(known, v) for v in relations(result.model, result.examples(some)).reshape(len(known), -1).T]
+
+    def by_rules(scenes: TaskScenes) -> Examples:
+        facts = named_properties(scenes, seen)
+        said = np.stack([rule(facts) for rule in rules], axis=-1).reshape(len(scenes), -1).astype(np.float32)
+        return examples(scenes, "gt", None, question_width(train))._replace(inputs=said)
+
+    taught, asked = by_rules(train), by_rules(test)
+    tree = DecisionTreeClassifier(ccp_alpha=1e-4, random_state=0)
+    tree.fit(np.hstack([taught.inputs, taught.questions[:, 0]]), taught.answers[:, 0])
+    alone = tree.score(np.hstack([asked.inputs, asked.questions[:, 0]]), asked.answers[:, 0])
+    with_mlp = (in_batches(result.model.head, *asked[:2], size=1000).argmax(-1) == asked.answers).mean()
+    row = {"accuracy": result.metrics["accuracy"], "rules_accuracy": 100 * alone, "with_mlp_accuracy": 100 * with_mlp}
+    nodes = {"rule_nodes": sum(rule.tree.tree_.node_count for rule in rules), "answer_nodes": tree.tree_.node_count}
+    return rules, identity(e) | row | nodes

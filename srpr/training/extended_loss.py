@@ -14,7 +14,7 @@ from srpr.models.extensions.relation_mask import RelationMask
 from srpr.models.network import Network, layers_of
 from srpr.training.curriculum import AnswerLoss, Examples
 
-MASK_STRENGTH = 0.1
+MASK_STRENGTH = 0.3  # of 0.1, 0.3, 1 and 3, the weakest that shuts half the gates on both first tasks
 _GUIDED_SCENES = 16  # a step
 
 

@@ -102,7 +102,8 @@ def test_turning_or_sliding_a_scene_only_reorders_the_spatial_outputs():
 
 
 def test_the_guide_is_content_with_relations_that_report_the_factors():
-    guide, model, key = Guide(ROWS, ROWS.slots, None), network(), jax.random.key(0)
+    many = ROWS[np.arange(2500) % 50]  # of which ROWS are the labelled share
+    guide, model, key = Guide(many, many.slots, None), network(), jax.random.key(0)
     exact = np.linalg.lstsq(np.asarray(model.encoder(ROWS.slots)).reshape(-1, 34), guide.factors.reshape(-1, 8), 1e-5)[
         0
     ]

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import srpr
+from srpr.runs.site import build_site
 from srpr.runs.stages import load_stage1, with_own_code
 
 SCALE = 1.0
@@ -50,6 +51,7 @@ def test_own_parts_train_load_and_are_recorded(tmp_path):
     assert 0 < np.abs(again.model.reasoner.weights.mlp.layers[0].weight - untrained).max() < 0.05
     study.record_cells(first)
     assert study.table("table1")[0][["encoder", "reasoner"]].to_numpy().tolist() == [["Rows", "Pooled"]]
+    assert "Rows Pooled" in build_site(study).read_text(encoding="utf-8")
     with pytest.raises(srpr.SrprError, match="class of your own, Rows"):
         load_stage1(first.runs[0])
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from cachetools import LRUCache, cached
 
@@ -17,12 +16,11 @@ from srpr.runs.store import Run
 from srpr.settings import Stage1, Stage2
 from srpr.training.curriculum import Examples, examples
 
-LABELLED_SHARE = 0.02  # of the training scenes, whose objects `weak_supervision` may know
 _KEPT_BYTES = 700e6  # holds one stage 1 and the two tasks that it transfers to
 
 
 class Inputs(NamedTuple):
-    """Some scenes, and the same scenes as one encoder reads them. The scenes' own pictures are let go."""
+    """Some scenes, and the same scenes as one encoder reads them."""
 
     scenes: TaskScenes
     examples: Examples
@@ -33,8 +31,6 @@ class StageInputs(NamedTuple):
 
     train: Inputs
     held_out: dict[str, Inputs]
-    labelled: TaskScenes | None = None  # the first training scenes, whole
-    slots: SlotAutoencoder | None = None
 
 
 class Reading(NamedTuple):
@@ -47,7 +43,7 @@ class Reading(NamedTuple):
 
     @classmethod
     def of(cls, settings: Stage1, pretraining: Run | None) -> "Reading":
-        extensions = frozenset({"bypass", "better_slots"}.intersection(settings.extensions))
+        extensions = frozenset({"bypass", "better_slots", "weak_supervision"}.intersection(settings.extensions))
         return cls("gt" if settings.encoder == "gt" else "pixels", pretraining, extensions, settings.missing)
 
     def slots(self) -> SlotAutoencoder | None:
@@ -70,16 +66,17 @@ def _read(reading: Reading, train: TaskScenes, held_out: dict[str, TaskScenes]) 
     slots = reading.slots()
 
     def encoded(scenes: TaskScenes, width: int | None = None) -> Inputs:
-        bare = replace(scenes, images=scenes.images[:, :0].copy(), masks=None)
-        return Inputs(bare, reading.examples(scenes, slots, width))
+        kept = scenes if "weak_supervision" in reading.extensions else replace(scenes, masks=None)
+        return Inputs(kept, reading.examples(scenes, slots, width))
 
     first = encoded(train)
-    scored = {prefix: encoded(scenes, first.examples.questions.shape[-1]) for prefix, scenes in held_out.items()}
-    return StageInputs(first, scored, train[np.arange(np.ceil(LABELLED_SHARE * len(train)), dtype=int)], slots)
+    width = first.examples.questions.shape[-1]
+    return StageInputs(first, {prefix: encoded(scenes, width) for prefix, scenes in held_out.items()})
 
 
 def _bytes(inputs: StageInputs) -> int:
-    return sum(array.nbytes for part in (inputs.train, *inputs.held_out.values()) for array in jax.tree.leaves(part[1]))
+    parts = (inputs.train, *inputs.held_out.values())
+    return sum({id(array): array.nbytes for part in parts for array in (part.scenes.images, *part.examples)}.values())
 
 
 @cached(LRUCache(_KEPT_BYTES, _bytes))

@@ -90,7 +90,7 @@ def run(experiment: Experiment, out: str | PathLike[str] | None = None, data: Us
     prints = [split.fingerprint() if split else None for split in given]
     first = with_own_code(experiment.stage1(prints[0]))
     slots = slot_run(experiment.profile, first.pretraining, store) if first.pretraining else None
-    runs = [store.fetch(first, lambda log: train_stage1(first, stage_inputs(first, given[0], slots), log))]
+    runs = [store.fetch(first, lambda log: train_stage1(first, stage_inputs(first, given[0], slots), log, slots))]
     model = source = load_stage1(runs[0], first)
     if second := experiment.stage2(first, prints[-1]):
         runs.append(

@@ -66,6 +66,9 @@ def _summaries(study: Study) -> dict[str, tuple[pd.DataFrame, str]]:
     rows, caption = study.table("table1")
     cells = table1.as_text(table1.summarise(rows, tables.reference("paper_table1")))
     shown = {"Table 1: test accuracy (%)": (cells, f"{table1.LEGEND}\n{caption}")}
+    own = table1.named(rows).loc[lambda named: ~named["model"].isin(cells.index)]
+    if not own.empty:
+        shown["Your own models"] = own.pivot_table(index="model", columns="column", values="accuracy"), caption
     rows, caption = study.table("slots")
     cells = table2.beside_the_paper(rows, tables.reference("paper_table2"))
     shown["Table 2: what the slots hold"] = cells, f"In brackets: the paper's. {caption}"

@@ -40,14 +40,14 @@ def _scored(network: Network, first: Stage1, inputs: StageInputs, label: str = "
     return metrics
 
 
-def train_stage1(settings: Stage1, inputs: StageInputs, journal: Checkpoints) -> Outcome:
+def train_stage1(settings: Stage1, inputs: StageInputs, journal: Checkpoints, slots: Run | None = None) -> Outcome:
     """Train and score a whole network. Sort-of-CLEVR's control is the best guess from the question alone."""
     (train, data), test = inputs.train, inputs.held_out[""].scenes
     eased = settings.recipe.easy_start and settings.task == "row_matching"
     easy, loss = np.flatnonzero(easy_row_matching(train)) if eased else None, None
     if settings.extensions:
-        labelled = inputs.labelled if "weak_supervision" in settings.extensions else None
-        guide = Guide(labelled, data.inputs, inputs.slots) if labelled else None
+        guided = "weak_supervision" in settings.extensions
+        guide = Guide(train, data.inputs, Reading.of(settings, slots).slots()) if guided else None
         loss = ExtendedLoss(AnswerLoss(settings.strength, settings.penalty), guide)
     network, curve = train_network(settings, data, easy, journal, loss=loss)
     metrics = _scored(network, settings, inputs)

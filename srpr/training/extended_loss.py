@@ -15,6 +15,7 @@ from srpr.models.network import Network, layers_of
 from srpr.training.curriculum import AnswerLoss, Examples
 
 MASK_STRENGTH = 0.3  # of 0.1, 0.3, 1 and 3, the weakest that shuts half the gates on both first tasks
+LABELLED_SHARE = 0.02  # of the training scenes, whose objects `weak_supervision` may know
 _GUIDED_SCENES = 16  # a step
 
 
@@ -29,7 +30,8 @@ class Guide(eqx.Module):
     found: Bool[np.ndarray, "m 6"]
     factors: Float[np.ndarray, "m 6 factors"]
 
-    def __init__(self, labelled: Scenes, inputs: Shaped[np.ndarray, "n *scene"], slots: SlotAutoencoder | None) -> None:
+    def __init__(self, scenes: Scenes, inputs: Shaped[np.ndarray, "n *scene"], slots: SlotAutoencoder | None) -> None:
+        labelled = scenes[: int(np.ceil(LABELLED_SHARE * len(scenes)))]
         assert labelled.slots is not None and labelled.masks is not None
         self.inputs, self.found = inputs[: len(labelled)], np.asarray(labelled.slots.any(-1))
         self.rows = np.tile(np.arange(MAX_OBJECTS), (len(labelled), 1))

@@ -75,7 +75,8 @@ def _summaries(study: Study) -> dict[str, tuple[pd.DataFrame, str]]:
     own = tables.read(study.out / "claims.csv")
     rows = tables.reference("claims") if own.empty else own
     columns = ["text", "verdict", "effect", "low", "high", "unit", "profile", "seeds"]
-    shown["The paper's claims"] = rows.set_index("claim").loc[:, columns], "Each row names the runs that it rests on."
+    caption = "Read from results/." if own.empty else "A row of another profile rests on the tables in results/."
+    shown["The paper's claims"] = rows.set_index("claim").loc[:, columns], caption
     rows, caption = study.table("extensions")
     cells = table1.named(rows).groupby(["extension", "model", "column"])[["baseline", "accuracy"]].mean()
     shown["Extensions: test accuracy (%)"] = pd.DataFrame(cells), caption
@@ -113,7 +114,6 @@ def build_site(study: Study) -> Path:
             body = "<p>This notebook was cut short while it was being saved. Run it again.</p>"
         else:
             notebook.metadata.pop("widgets", None)
-            notebook.cells = [c for c in notebook.cells if "injected-parameters" not in c.metadata.get("tags", ())]
             body = exporter.from_notebook_node(notebook)[0]
         write(site / f"{path.stem}.html", _page(path.stem, f'<a href="index.html">Front page</a>{body}'), durable=False)
     write(site / "index.html", _front_page(study, notebooks))

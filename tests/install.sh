@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Install the last commit from a wheel and from a git URL, each into a clean environment, and run the smoke profile.
-# It needs a package index, and about ten minutes. `tests/install.sh wheel` or `git` does one of the two.
+# It needs a package index. `tests/install.sh wheel` or `git` does one of the two.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d "${TMPDIR:-/tmp}/srpr install.XXXXXX")

@@ -18,7 +18,7 @@ _READS = {  # whose tables it shows
     "06": ("02", *_REASONERS),
     "09": ("08",),
     "11": (*_REASONERS, "08", "10", "12"),
-    "12": ("03",),
+    "12": tuple(_REASONERS),
     "13": tuple(_REASONERS),
     "00": ("06",),
 }

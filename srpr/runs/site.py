@@ -64,9 +64,10 @@ def _page(title: str, body: str) -> str:
 
 def _summaries(study: Study) -> dict[str, tuple[pd.DataFrame, str]]:
     rows, caption = study.table("table1")
-    cells = table1.as_text(table1.summarise(rows, tables.reference("paper_table1")))
+    cells: pd.DataFrame = table1.as_text(table1.summarise(rows, tables.reference("paper_table1")))
     shown = {"Table 1: test accuracy (%)": (cells, f"{table1.LEGEND}\n{caption}")}
-    own = table1.named(rows).loc[lambda named: ~named["model"].isin(cells.index)]
+    rows = table1.named(rows)
+    own = rows.loc[~rows["model"].isin(list(cells.index))]
     if not own.empty:
         shown["Your own models"] = own.pivot_table(index="model", columns="column", values="accuracy"), caption
     rows, caption = study.table("slots")
@@ -78,8 +79,8 @@ def _summaries(study: Study) -> dict[str, tuple[pd.DataFrame, str]]:
     caption = "Read from results/." if own.empty else "A row of another profile rests on the tables in results/."
     shown["The paper's claims"] = rows.set_index("claim").loc[:, columns], caption
     rows, caption = study.table("extensions")
-    cells = table1.named(rows).groupby(["extension", "model", "column"])[["baseline", "accuracy"]].mean()
-    shown["Extensions: test accuracy (%)"] = pd.DataFrame(cells), caption
+    means = table1.named(rows).groupby(["extension", "model", "column"])[["baseline", "accuracy"]].mean()
+    shown["Extensions: test accuracy (%)"] = pd.DataFrame(means), caption
     return shown
 
 

@@ -51,7 +51,7 @@ def _own(build: Callable[..., Any]) -> OwnPart:
 class Experiment(Settings):
     """One model on one benchmark. `recipe` replaces parts of the profile's stage-1 `Recipe`, like `{"steps": 500}`.
 
-    `encoder` and `reasoner` may be classes of your own. They, and the switches, are in docs/extending.md.
+    `encoder` and `reasoner` may be classes of your own: see docs/extending.md. The switches are in docs/beyond.md.
     """
 
     encoder: Encoder | OwnPart = "cnn"
@@ -143,5 +143,5 @@ class Experiment(Settings):
 
     @property
     def digest(self) -> str:
-        """The hash of the last run, on generated data. It stands in each row of the results."""
+        """The hash of the last run, on generated data and with srpr's own parts. Result rows carry it."""
         return (self.stage2() or self.stage1()).digest

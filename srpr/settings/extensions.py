@@ -1,4 +1,4 @@
-"""Which extensions go together, and which make `best`. docs/extending.md describes them."""
+"""Which extensions go together, and which make `best`. docs/beyond.md describes them."""
 
 from collections.abc import Iterable
 from typing import Any, get_args

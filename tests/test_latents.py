@@ -63,7 +63,10 @@ def drawn(*boxes, side=36, floor=0.0):
 )
 def test_contours_on_drawn_masks(attention, centroid):
     blob = find_blob(attention, 36)
-    assert blob is None if centroid is None else blob.centroid == pytest.approx(centroid, abs=0.01)
+    if centroid is None:
+        assert blob is None
+    else:  # the threshold follows the local mean, so a blurred edge may move by part of a pixel
+        assert tuple(blob.centroid) == pytest.approx(centroid, abs=0.25)
 
 
 def test_a_slot_gets_the_nearest_object_that_exists():

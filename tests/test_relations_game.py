@@ -146,3 +146,9 @@ def test_easy_scenes_have_a_row_of_three_alike():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(srpr.SrprError, match=message):
         srpr.relations_game(**({"task": "between"} | arguments))
+
+
+def test_grid_scenes_fill_any_cells_and_ask_nothing():
+    data = srpr.relations_game("grid", n=300)
+    filled = data.images.reshape(300, 3, 12, 3, 12, 3).any((2, 4, 5))
+    assert set(filled.sum((1, 2))) == {3, 4, 5, 6} and np.ptp(filled.mean(0)) < 0.15 and not data.labels.any()

@@ -120,7 +120,6 @@ _TASKS: dict[str, Task] = {
     "column_patterns": partial(_patterns, _COLUMNS, ASKED["column_patterns"]),
     "row_matching": _row_matching,
     "row_patterns": partial(_patterns, _ROWS[[0, 2]], ASKED["row_patterns"]),
-    "grid": _grid,
 }
 TASKS = (*_TASKS, "free")
 
@@ -133,7 +132,7 @@ def relations_game(
     `split` is "train", "validation", "test" or "all". The first three share no scene, whatever the task or seed.
     `free` scenes, and `grid` scenes of objects in random cells, are for pretraining: their labels are all zero.
     """
-    check_choice("task", task, TASKS)
+    check_choice("task", task, (*TASKS, "grid"))
     check_choice("object set", objects, OBJECT_SETS)
     rng, object_set = seeded(f"{task}/{objects}", n, seed, split), OBJECT_SETS[objects]
     if task == "free":
@@ -141,7 +140,7 @@ def relations_game(
     questions = len(ASKED[task]) if task in ASKED else 1
     tasks, labels = np.divmod(rng.permutation(n) % (2 * questions), 2)
     labels *= task != "grid"
-    cells = draw_until(n, _TASKS[task](labels, tasks, object_set, rng), split)
+    cells = draw_until(n, (_grid if task == "grid" else _TASKS[task])(labels, tasks, object_set, rng), split)
     blocks = np.concatenate([object_set.blocks(), np.zeros((1, 3, 3, 3), np.uint8)])[cells]
     masks, slots, factors = ground_truth(blocks, rng)
     images = draw_cells(blocks)

@@ -12,7 +12,7 @@ from sklearn.metrics import pairwise_distances_argmin, r2_score
 from threadpoolctl import threadpool_limits
 
 from srpr.analysis.contours import match_by_contour
-from srpr.analysis.segmentation import all_found, fg_ari, match_by_overlap
+from srpr.analysis.segmentation import FOUND_OVERLAP, all_found, fg_ari, match_by_overlap
 from srpr.data.scenes import Scenes
 from srpr.errors import SrprError
 from srpr.models.autoencoder import SlotAutoencoder
@@ -55,10 +55,11 @@ def label(
     _, shape, colour = np.split(scenes.slots, [2, -3], axis=-1)
     factors = {name: values[..., None] for name, values in scenes.factors.items()} | {"shape": shape, "colour": colour}
     contour, labelled = match_by_contour(found.attention, true_centres(scenes), scenes.images.shape[1]), {}
-    for matching, objects in zip(MATCHINGS, (contour, objects_of_slots(0.5)), strict=True):
+    assigned = objects_of_slots(0)
+    for matching, objects in zip(MATCHINGS, (contour, objects_of_slots(FOUND_OVERLAP)), strict=True):
         scene, slot = np.nonzero(objects >= 0)
         truth = {name: values[scene, objects[scene, slot]] for name, values in factors.items()}
-        labelled[matching] = Labelled(found.slots[scene, slot], truth, (objects == objects_of_slots(0))[scene, slot])
+        labelled[matching] = Labelled(found.slots[scene, slot], truth, (objects == assigned)[scene, slot])
     measures = {"fg_ari": fg_ari, "all_found": all_found} if judge else {}
     return labelled, {name: float(measure(scenes.masks, found.masks).mean()) for name, measure in measures.items()}
 

@@ -7,6 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from srpr.data.scenes import MAX_OBJECTS
 
+FOUND_OVERLAP = 0.5  # an object counts as found above this
+
 TrueMasks = UInt8[np.ndarray, "n height width"]
 SlotMasks = Float[np.ndarray, "n slots height width"]
 
@@ -36,4 +38,4 @@ def all_found(truth: TrueMasks, masks: SlotMasks) -> Bool[np.ndarray, " n"]:
 
     A slot that holds two objects of one size has an overlap of a half with each, and so finds neither.
     """
-    return np.asarray(~(match_by_overlap(truth, masks)[1] <= 0.5).any(1))
+    return np.asarray(~(match_by_overlap(truth, masks)[1] <= FOUND_OVERLAP).any(1))

@@ -55,12 +55,15 @@ class SlotAutoencoder(eqx.Module):
         progress: Float[Array, ""],
     ) -> Float[Array, ""]:
         """How badly the last iteration's slots redraw `pixels`."""
+        return self.decoder.loss(self._scored_slots(image, noise, pixels), pixels, progress)
+
+    def _scored_slots(self, image: Array, noise: Array, pixels: Pixels) -> Float[Array, "slots width"]:
         if isinstance(self.features, DenseFeatureMap):  # it attends to the pixels that it is scored on
             corner = jnp.stack([pixels.rows[0], pixels.columns[0]]).astype(int)
             cells = self.features(image, len(image) // len(pixels.rows), corner)
         else:
             cells = self.features(image)
-        return self.decoder.loss(self.slot_attention(cells, noise, self.earlier_gradient)[-1].slots, pixels, progress)
+        return self.slot_attention(cells, noise, self.earlier_gradient)[-1].slots
 
     def segment(
         self, images: UInt8[np.ndarray, "n side side 3"], seed: int = 0, iteration: int = ITERATIONS
@@ -69,18 +72,17 @@ class SlotAutoencoder(eqx.Module):
         if iteration not in range(1, ITERATIONS + 1):
             raise SrprError(f"iteration must be from 1 to {ITERATIONS}, not {iteration!r}.")
         size = 4 if isinstance(self.features, DenseFeatureMap) else 50  # a few big maps fill the processor's cache
-        return in_batches(eqx.Partial(_segment, self, iteration), *self.with_noise(images, seed), size=size)
+        return in_batches(eqx.Partial(_segment, self, iteration), *self._with_noise(images, seed), size=size)
 
     def objects(self, images: UInt8[np.ndarray, "n side side 3"], seed: int = 0) -> Float[np.ndarray, "n 6 34"]:
         """What a reasoner reads: each slot, with the centroid of its attention appended."""
-        return in_batches(eqx.Partial(_located_slots, self), *self.with_noise(images, seed))
+        return in_batches(eqx.Partial(_located_slots, self), *self._with_noise(images, seed))
 
     def first_noise(self, n: int, seed: int) -> Float[np.ndarray, "n *draws 6 32"]:
         """What draws the first slots of `n` scenes."""
         return np.random.default_rng(seed).standard_normal((n, SLOTS, WIDTH), np.float32)
 
-    def with_noise(self, images: np.ndarray, seed: int) -> tuple[np.ndarray, Float[np.ndarray, "n *draws 6 32"]]:
-        """The arguments of a call for each image, checked."""
+    def _with_noise(self, images: np.ndarray, seed: int) -> tuple[np.ndarray, Float[np.ndarray, "n *draws 6 32"]]:
         images, side = np.asarray(images), self.decoder.side
         if images.shape[1:] != (side, side, 3) or not len(images):
             raise SrprError(f"This Slot Attention reads images of shape (n, {side}, {side}, 3), not {images.shape}.")

@@ -5,8 +5,8 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 from srpr.analysis.rules import Rule, named_properties
-from srpr.analysis.segmentation import match_by_overlap
-from srpr.data.tasks import TaskScenes, generate, question_width
+from srpr.analysis.segmentation import FOUND_OVERLAP, match_by_overlap
+from srpr.data.tasks import TaskScenes, answers, generate, question_width
 from srpr.errors import SrprError
 from srpr.models.batching import in_batches
 from srpr.models.extensions.assembly import moves
@@ -26,9 +26,10 @@ def miss_row(result: Result) -> Row:
         scenes = generate(BENCHMARKS[e.benchmark][-1], PROFILES[e.profile].transfer.test_scenes, 0, "test")
         assert scenes.masks is not None
         overlaps = match_by_overlap(scenes.masks, result.slots.segment(scenes.images).masks)[1]
-        right = pd.Series(100.0 * (result.predict(scenes) == result.examples(scenes).answers[:, 0]))
-        whole = ~(overlaps <= 0.5).any(1)
-        row["lost"] = (overlaps <= 0.5).sum() / np.isfinite(overlaps).sum()
+        right = pd.Series(100.0 * (result.predict(scenes) == answers(scenes)[:, 0]))
+        lost = overlaps <= FOUND_OVERLAP
+        whole = ~lost.any(1)
+        row["lost"] = lost.sum() / np.isfinite(overlaps).sum()
         row |= {"found_accuracy": right[whole].mean(), "missed_accuracy": right[~whole].mean()}
     return row
 

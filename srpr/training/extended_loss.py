@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
-from srpr.analysis.segmentation import match_by_overlap
+from srpr.analysis.segmentation import FOUND_OVERLAP, match_by_overlap
 from srpr.data.scenes import MAX_OBJECTS, Scenes
 from srpr.models.attention import Training
 from srpr.models.autoencoder import SlotAutoencoder
@@ -33,13 +33,13 @@ class Guide(eqx.Module):
     def __init__(self, scenes: Scenes, inputs: Shaped[np.ndarray, "n *scene"], slots: SlotAutoencoder | None) -> None:
         labelled = scenes[: int(np.ceil(LABELLED_SHARE * len(scenes)))]
         assert labelled.slots is not None and labelled.masks is not None
-        self.inputs, self.found = inputs[: len(labelled)], np.asarray(labelled.slots.any(-1))
+        present = np.asarray(labelled.slots.any(-1))
+        self.inputs, self.found = inputs[: len(labelled)], present
         self.rows = np.tile(np.arange(MAX_OBJECTS), (len(labelled), 1))
         if slots:
             self.rows, overlaps = match_by_overlap(labelled.masks, slots.segment(labelled.images).masks)
-            self.found = overlaps > 0.5
+            self.found = overlaps > FOUND_OVERLAP
         place, shape, colour = np.split(labelled.slots, [2, -3], axis=-1)
-        present = np.asarray(labelled.slots.any(-1))
         components = np.linalg.svd(shape[present] - shape[present].mean(0), full_matrices=False)[2][:3]
         factors = np.concatenate([place, shape @ components.T, colour], axis=-1)
         self.factors = factors / (factors[present].std(0) + 1e-3)

@@ -56,14 +56,8 @@ class SeededSlots(SlotAutoencoder):
         drawn = jax.nn.sigmoid(self.decoder.paste(history[-1].slots, line, line)[0]).sum(1)
         return jax.tree.map(lambda part: part[jax.lax.top_k(drawn, SLOTS)[1]], history)
 
-    def loss(
-        self,
-        image: UInt8[Array, "side side 3"],
-        noise: Float[Array, "slots width"],
-        pixels: Pixels,
-        progress: Float[Array, ""],
-    ) -> Float[Array, ""]:
-        return self.decoder.loss(self._bind(image)[-1].slots, pixels, progress)
+    def _scored_slots(self, image: Array, noise: Array, pixels: Pixels) -> Float[Array, "seeds width"]:
+        return self._bind(image)[-1].slots
 
     def objects(self, images: UInt8[np.ndarray, "n side side 3"], seed: int = 0) -> Float[np.ndarray, "n 6 34"]:
         """Each slot, with its anchor moved to where the centroid would be."""

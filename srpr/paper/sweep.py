@@ -1,5 +1,7 @@
 """The sparsity sweep, as keyword arguments of `Experiment`. docs/sparsity.md says how the strengths were chosen."""
 
+from itertools import product
+
 from srpr.paper.side_experiments import Fields
 from srpr.settings.profiles import Profile
 
@@ -12,8 +14,14 @@ _TRIED = {
     "bc_cp": {"l1": (0.01, 0.1, 0.3, 1.0, 10.0), "entropy": (0.001, 0.01, 0.1, 1.0)},
     "rm_rp": {"l1": (0.01, 0.1, 0.3), "entropy": (0.001, 0.01)},  # upwards, until the large weights were halved
 }
-FAITHFUL_STRENGTHS = {"l1": 0.1, "entropy": 0.008}  # these thin the weights equally
-_FAITHFUL_TRIED = {"l1": (0.01, 0.1), "entropy": (0.001, 0.008, 0.01)}
+FAITHFUL_STRENGTHS = {  # by encoder, and by whether the heads report positions. Each pair thins the weights equally
+    ("cnn", True): {"l1": 0.1, "entropy": 0.004},
+    ("cnn", False): {"l1": 0.1, "entropy": 0.008},
+    ("sa", True): {"l1": 0.1, "entropy": 0.008},
+    ("sa", False): {"l1": 0.1, "entropy": 0.008},
+}
+_FAITHFUL_TRIED = {"l1": (0.01, 0.1), "entropy": (0.001, 0.004, 0.008, 0.01)}
+_TRIED_ON_MORE_SEEDS = (("l1", 0.1), ("entropy", 0.004), ("entropy", 0.008))  # by the CNN PrediNet with positions
 WITHOUT_POSITIONS = {"recipe": {"positions": False}}
 TREE_SCENES_TRIED = (250, 500, 1000, 2000)
 REFITS = 4  # of the trees, for each of those numbers of scenes
@@ -41,9 +49,15 @@ def _with_and_without_positions(priors: list[tuple[str, str, float]]) -> list[Fi
 
 def faithful_sweep() -> list[Fields]:
     """One seed's 20 experiments on BC→CP: both PrediNets, with positions and without, under no prior and under four."""
-    priors = [(rule, "none", 0.0) for rule in RULES]
-    priors += [("softmax", penalty, strength) for penalty, strength in FAITHFUL_STRENGTHS.items()]
-    return _with_and_without_positions(priors)
+    grid = []
+    for positions, model in product((True, False), SWEPT):
+        encoder, _ = model
+        strengths = FAITHFUL_STRENGTHS[encoder, positions]
+        priors = [(rule, "none", 0.0) for rule in RULES]
+        priors += [("softmax", penalty, strength) for penalty, strength in strengths.items()]
+        recipe = {} if positions else WITHOUT_POSITIONS
+        grid += [_fields(model, "bc_cp", *prior) | recipe for prior in priors]
+    return grid
 
 
 def faithful_baselines() -> list[Fields]:
@@ -58,9 +72,9 @@ def faithful_strength_trials() -> list[Fields]:
 
 
 def strong_settings(profile: Profile) -> dict[str, float]:
-    """The strong setting of each penalty in a profile's sweep."""
+    """The strong setting of each penalty in a profile's sweep, for Table 1's CNN PrediNet."""
     if profile.replicates:
-        return FAITHFUL_STRENGTHS
+        return FAITHFUL_STRENGTHS["cnn", True]
     return {penalty: strong for penalty, (_, strong) in STRENGTHS.items()}
 
 
@@ -70,9 +84,11 @@ def sweep_of(profile: Profile) -> list[Fields]:
 
 
 def strength_trials_of(profile: Profile, seed: int) -> list[Fields]:
-    """The trials that a profile runs for a seed. Only the first seed has any."""
+    """The trials that a profile runs for a seed. The first seed has nearly all of them."""
     if profile.replicates and seed == profile.seeds[0]:
         return faithful_strength_trials()
+    if profile.replicates and seed in profile.seeds:
+        return [_fields(("cnn", "predinet"), "bc_cp", "softmax", *penalty) for penalty in _TRIED_ON_MORE_SEEDS]
     return strength_trials() if profile.leads(seed) else []
 
 

@@ -30,11 +30,12 @@ def _runs(evidence: Evidence, benchmark: str = "bc_cp", attention: str = "softma
 
 
 def _under(rows: pd.DataFrame, penalty: str, measure: str, encoder: str | tuple[str, ...] = _BOTH) -> pd.Series:
-    """A measure under a penalty's strongest setting, or under "none"."""
+    """A measure under each model's strongest setting of a penalty, or under "none"."""
     if rows.empty:
         return pd.Series(dtype=float)
-    strongest = rows.loc[rows["penalty"] == penalty, "strength"].max()
-    return by_seed(rows, measure, penalty=penalty, strength=strongest, encoder=encoder)
+    penalised = rows.loc[rows["penalty"] == penalty]
+    strongest = penalised.groupby("encoder")["strength"].transform("max")
+    return by_seed(penalised.loc[penalised["strength"] == strongest], measure, encoder=encoder)
 
 
 def _fall_under_l1(rows: pd.DataFrame, measure: str, encoder: str | tuple[str, ...] = _BOTH) -> pd.Series:

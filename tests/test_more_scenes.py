@@ -1,5 +1,6 @@
 """Loose scenes, the game's further tasks, and the tetrominoes and sprites, each read back from its pixels."""
 
+import zlib
 from collections import Counter
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.ndimage import binary_dilation, find_objects, label
 import srpr
 from srpr.data.relations_game import easy_row_matching
 from srpr.data.splits import checksums
+from srpr.data.tasks import generate
 
 
 def cells_of(image):
@@ -94,3 +96,17 @@ def test_sprites_are_flat_shapes_on_a_plain_grey():
 def test_the_generators_repeat_and_keep_their_splits_apart(generator):
     train, again, test = (generator(200, 1, split) for split in ("train", "train", "test"))
     assert (train.images == again.images).all() and not np.isin(checksums(test), checksums(train)).any()
+
+
+@pytest.mark.parametrize(
+    ("task", "checksum"),
+    [
+        ("sprites", 130631722),
+        ("tetrominoes", 998449943),
+        ("loose", 3139977008),
+        ("sort_of_clevr", 1259770969),
+        ("free", 3502330728),
+    ],
+)
+def test_every_allowed_library_draws_the_pixels_that_the_shipped_slots_learned_from(task, checksum):
+    assert zlib.crc32(generate(task, 20, 0, "train").images.tobytes()) == checksum

@@ -1,10 +1,15 @@
-"""Make nbval execute every notebook and its exercise on the smoke profile, in one folder that the tests share."""
+"""Set up the tests: srpr's annotated shapes are checked, and nbval runs each notebook on the smoke profile."""
 
 import os
 import tempfile
 from pathlib import Path
 
+from jaxtyping import install_import_hook
+
+from tests import shapes
 from tests.exercises import exercises_of
+
+install_import_hook("srpr", f"{shapes.__name__}.checked")
 
 # The notebooks and the tests compile the same few programs again and again.
 SCRATCH = tempfile.TemporaryDirectory(prefix="srpr-tests-")

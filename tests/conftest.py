@@ -1,6 +1,7 @@
 from contextlib import contextmanager
 from pathlib import Path
 
+import jaxtyping
 import pytest
 from hypothesis import settings
 
@@ -37,3 +38,11 @@ def interrupted(monkeypatch):
             yield
 
     return context
+
+
+@pytest.fixture
+def unchecked_shapes():
+    """For a test of what srpr itself says of a wrong shape, which the check of its annotations would forestall."""
+    jaxtyping.config.update("jaxtyping_disable", True)
+    yield
+    jaxtyping.config.update("jaxtyping_disable", False)

@@ -118,6 +118,7 @@ class WithBatchNorm(eqx.Module):
         ({"reasoner": Pooled, "recipe": {"heads": 3}}, "has the size `heads`"),
     ],
 )
+@pytest.mark.usefixtures("unchecked_shapes")
 def test_what_a_part_cannot_do_is_refused_before_any_training(tmp_path, fields, message):
     with pytest.raises(srpr.SrprError, match=message):
         srpr.run(srpr.Experiment(**{"encoder": "gt", "profile": "cpu"} | fields), tmp_path)

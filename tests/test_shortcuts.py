@@ -64,6 +64,7 @@ def test_a_cue_that_never_misleads_tests_nothing():
     assert math.isnan(cue_use(np.ones(3), np.ones(3), np.ones(3)).follows_cue)
 
 
+@pytest.mark.usefixtures("unchecked_shapes")
 def test_answers_of_other_shapes_are_refused():
     with pytest.raises(srpr.SrprError, match="one shape"):
         cue_use(np.ones(3), np.ones((3, 1)), np.ones((3, 1)))

@@ -58,7 +58,9 @@ def find_blob(attention: Float[np.ndarray, "cells_down cells_across"], side: int
 
 
 def match_by_contour(
-    attention: Float[np.ndarray, "n slots cells_down cells_across"], centres: Float[np.ndarray, "n 6 2"], side: int
+    attention: Float[np.ndarray, "n slots cells_down cells_across"],
+    centres: Float[np.ndarray, "n objects 2"],
+    side: int,
 ) -> Int[np.ndarray, "n slots"]:
     """For each slot, the object nearest to its contour's centroid, or -1 if it is discarded.
 

@@ -74,7 +74,7 @@ def shape_pairs(objects: Matched, seed: int = 0) -> tuple[Int[np.ndarray, "pairs
 def same_shape_probe(train: Matched, test: Matched) -> float:
     """Accuracy at telling, from the difference of their slots, whether two objects of one colour share a shape."""
 
-    def differences(objects: Matched) -> tuple[Float[np.ndarray, "pairs 32"], Int[np.ndarray, " pairs"]]:
+    def differences(objects: Matched) -> tuple[Float[np.ndarray, "pairs slot_width"], Int[np.ndarray, " pairs"]]:
         pairs, same = shape_pairs(objects)
         return objects.slots[pairs[:, 0]] - objects.slots[pairs[:, 1]], same
 

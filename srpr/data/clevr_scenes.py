@@ -62,7 +62,7 @@ class SortOfClevr(Scenes):
         answers: numbers into `answer_names`.
     """
 
-    questions: Float[np.ndarray, "n questions width"]
+    questions: Float[np.ndarray, "n questions question_width"]
     answers: Int[np.ndarray, "n questions"]
 
     wording: ClassVar[dict[str, str]] = QUESTIONS
@@ -132,7 +132,7 @@ class SortOfClevr(Scenes):
     @classmethod
     def encode(
         cls, colours: Int[np.ndarray, "n questions"], kinds: Int[np.ndarray, "n questions"]
-    ) -> Float[np.ndarray, "n questions width"]:
+    ) -> Float[np.ndarray, "n questions question_width"]:
         """Questions as a model reads them.
 
         Args:
@@ -148,7 +148,7 @@ class SortOfClevr(Scenes):
         cls,
         centres: Int[np.ndarray, "n 6 2"],
         shapes: Int[np.ndarray, "n 6"],
-        questions: Float[np.ndarray, "n questions width"],
+        questions: Float[np.ndarray, "n questions question_width"],
         answers: Int[np.ndarray, "n questions"],
         rng: np.random.Generator,
     ) -> Self:

@@ -88,7 +88,7 @@ def _check_side(images: UInt8[np.ndarray, "n height width 3"]) -> None:
         raise SrprError(f"Sort-of-CLEVR's images are {SIDE}×{SIDE}, but these are {height}×{width}.")
 
 
-def _our_questions(questions: Shaped[np.ndarray, "n questions width"]) -> Float[np.ndarray, "n questions 12"]:
+def _our_questions(questions: Shaped[np.ndarray, "n questions question_width"]) -> Float[np.ndarray, "n questions 12"]:
     width = questions.shape[-1]
     if width == _OUR_WIDTH:
         return questions.astype(np.float32)

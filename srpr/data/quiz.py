@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 class Quiz(NamedTuple):
     """What some scenes ask, the right answers, and how the score is broken down."""
 
-    questions: Float[np.ndarray, "n questions width"]
+    questions: Float[np.ndarray, "n questions question_width"]
     answers: Int[np.ndarray, "n questions"]
     answer_names: tuple[str, ...]
     kinds: Int[np.ndarray, "n questions"]  # questions of one kind have the same possible answers

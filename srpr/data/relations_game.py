@@ -33,7 +33,7 @@ _COLUMNS = _ROWS.T
 _LINES = np.concatenate([_ROWS, _COLUMNS, [[0, 4, 8], [2, 4, 6]]])
 
 
-def _place(*groups: tuple[Int[np.ndarray, "*n objects"], Int[np.ndarray, "n objects"]]) -> Cells:
+def _place(*groups: tuple[Int[np.ndarray, "... _objects"], Int[np.ndarray, "n _objects"]]) -> Cells:
     """Put each (cells, objects) group on an empty grid."""
     cells = np.full((len(groups[0][1]), 9), -1)
     for where, objects in groups:

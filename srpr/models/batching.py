@@ -9,11 +9,11 @@ from jaxtyping import PyTree, Shaped
 
 
 @eqx.filter_jit
-def _apply(function: Callable[..., PyTree], *batch: Shaped[np.ndarray, "batch *rest"]) -> PyTree:
+def _apply(function: Callable[..., PyTree], *batch: Shaped[np.ndarray, "batch ..."]) -> PyTree:
     return jax.vmap(function)(*batch)
 
 
-def in_batches(function: Callable[..., PyTree], *arrays: Shaped[np.ndarray, "n *rest"], size: int = 100) -> PyTree:
+def in_batches(function: Callable[..., PyTree], *arrays: Shaped[np.ndarray, "n ..."], size: int = 100) -> PyTree:
     """`vmap(function)(*arrays)`, as NumPy. The last batch is padded, so a row's result never depends on `n`."""
     n = len(arrays[0])
     results = None

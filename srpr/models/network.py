@@ -46,7 +46,7 @@ class TaskMLP(eqx.Module):
         self.rest = MLP(sizes, key=keys[2])
 
     def __call__(
-        self, relations: Float[Array, "*questions inputs"], questions: Float[Array, "questions width"]
+        self, relations: Float[Array, "*questions inputs"], questions: Float[Array, "questions question_width"]
     ) -> Float[Array, "questions answers"]:
         return self.rest(jax.nn.relu(self.relations(relations) + self.question(questions)))
 
@@ -60,7 +60,7 @@ class TransferHead(eqx.Module):
     def __call__(
         self,
         relations: Float[Array, " inputs"],
-        questions: Float[Array, "questions width"],
+        questions: Float[Array, "questions question_width"],
         training: Training | None = None,
     ) -> Float[Array, "questions answers"]:
         return self.mlp(self.standardise(relations), questions)
@@ -79,7 +79,7 @@ class Network(eqx.Module):
     def relations(
         self,
         scene: Shaped[Array, "*scene"],
-        questions: Float[Array, "questions width"],
+        questions: Float[Array, "questions question_width"],
         training: Training | None = None,
     ) -> Float[Array, "*questions outputs"]:
         """What the task MLP reads."""
@@ -89,7 +89,7 @@ class Network(eqx.Module):
     def __call__(
         self,
         scene: Shaped[Array, "*scene"],
-        questions: Float[Array, "questions width"],
+        questions: Float[Array, "questions question_width"],
         training: Training | None = None,
     ) -> Float[Array, "questions answers"]:
         return self.head(self.relations(scene, questions, training), questions)

@@ -9,7 +9,7 @@ import equinox as eqx
 import jax
 import numpy as np
 import optax
-from jaxtyping import Array, Bool, Float, Int, Shaped
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
 from srpr.data.scenes import Scenes
 from srpr.data.user_data import TaskScenes
@@ -34,7 +34,7 @@ class Examples(NamedTuple):
     """A dataset as a network reads it."""
 
     inputs: Shaped[np.ndarray, "n *scene"]
-    questions: Float[np.ndarray, "n questions width"]
+    questions: Float[np.ndarray, "n questions question_width"]
     answers: Int[np.ndarray, "n questions"]
 
 
@@ -70,8 +70,11 @@ class AnswerLoss(eqx.Module):
     terms: tuple[LossTerm, ...] = ()
 
     def __call__(self, model: Network, batch: Examples, training: Training) -> tuple[Float[Array, ""], dict]:
-        each = Training(jax.random.split(training.key, len(batch.inputs)), training.progress)
-        logits = jax.vmap(lambda x, q, key: model(x, q, replace(each, key=key)))(*batch[:2], each.key)
+        def on_one_scene(scene: Array, questions: Array, key: PRNGKeyArray) -> Float[Array, "questions answers"]:
+            return model(scene, questions, Training(key, training.progress))
+
+        keys = jax.random.split(training.key, len(batch.inputs))
+        logits = jax.vmap(on_one_scene)(batch.inputs, batch.questions, keys)
         loss = optax.softmax_cross_entropy(logits, jax.nn.one_hot(batch.answers, logits.shape[-1])).mean()
         if cost := penalty_function(self.penalty):
             loss += self.strength * cost(cast(Array, relation_weights_of(model.reasoner)))

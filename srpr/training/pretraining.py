@@ -20,7 +20,7 @@ from srpr.training.local_pretraining import RedrawingLoss, picture_batches
 from srpr.training.loop import Curve, Journal, fit
 
 PRETRAINING_TASKS = {name: dataset.pretrained_on for name, dataset in DATASETS.items()}
-Batch = tuple[UInt8[np.ndarray, "*batch height width 3"], Float[np.ndarray, "*batch slots width"], Pixels]
+Batch = tuple[UInt8[np.ndarray, "*batch height width 3"], Float[np.ndarray, "*batch slots slot_width"], Pixels]
 
 
 def pretraining_task(settings: Pretraining) -> str:

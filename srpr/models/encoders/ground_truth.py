@@ -18,7 +18,7 @@ class GroundTruthEncoder(eqx.Module):
     def __init__(self, properties: int, slot_width: int = SLOT_WIDTH, *, key: PRNGKeyArray) -> None:
         self.linear = Linear(properties, slot_width + 2, key=key)
 
-    def __call__(self, slots: Float[Array, "objects properties"]) -> Float[Array, "objects features"]:
+    def __call__(self, slots: Float[Array, "*batch objects properties"]) -> Float[Array, "*batch objects features"]:
         return self.linear(slots)
 
 

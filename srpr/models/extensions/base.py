@@ -18,7 +18,7 @@ from srpr.settings.pretrainings import Kind
 
 Module = Callable[..., Array]
 LossTerm = Callable[[Network, Training], Float[Array, ""]]
-Inputs = Shaped[np.ndarray, "n *scene"]
+Inputs = Shaped[np.ndarray, "n ..."]
 
 
 class Host(NamedTuple):

@@ -35,9 +35,9 @@ class AnchoredDecoder(SpriteDecoder):
         super().__init__(side, terms, width, key=key)
 
     def paste(
-        self, slots: Float[Array, "slots width"], rows: Float[Array, " rows"], columns: Float[Array, " columns"]
+        self, slots: Float[Array, "slots slot_width"], rows: Float[Array, " rows"], columns: Float[Array, " columns"]
     ) -> tuple[Float[Array, "slots pixels"], Float[Array, "slots 3"]]:
-        def paste_one(slot: Float[Array, " width"]) -> tuple[Array, Array]:
+        def paste_one(slot: Float[Array, " slot_width"]) -> tuple[Array, Array]:
             x, y = slot[-POSITION:] * (self.side - 1) / 2
             without_anchor = slot.at[-POSITION:].set(0)
             logits, colours = SpriteDecoder.paste(self, without_anchor[None], rows - y, columns - x)
@@ -66,20 +66,20 @@ class SeededSlots(SlotAutoencoder):
         history = self.slot_attention(cells, jax.nn.standardize(seeds), self.earlier_gradient)
         return [binding._replace(slots=binding.slots.at[:, -POSITION:].set(anchors)) for binding in history]
 
-    def __call__(self, image: UInt8[Array, "side side 3"], noise: Float[Array, "slots width"]) -> list[Binding]:
+    def __call__(self, image: UInt8[Array, "side side 3"], noise: Float[Array, "slots slot_width"]) -> list[Binding]:
         assert isinstance(self.decoder, SpriteDecoder)
         history = self._bind(image)
         line = jnp.arange(1, len(image), _STRIDE, dtype=float)
         logits, _ = self.decoder.paste(history[-1].slots, line, line)
         drawn_area = jax.nn.sigmoid(logits).sum(1)
 
-        def of_the_largest(by_seed: Float[Array, "seeds width"]) -> Float[Array, "slots width"]:
+        def of_the_largest(by_seed: Float[Array, "seeds slot_width"]) -> Float[Array, "slots slot_width"]:
             _, largest = jax.lax.top_k(drawn_area, self.slot_shape[0])
             return by_seed[largest]
 
         return jax.tree.map(of_the_largest, history)
 
-    def _scored_slots(self, image: Array, noise: Array, pixels: Pixels) -> Float[Array, "seeds width"]:
+    def _scored_slots(self, image: Array, noise: Array, pixels: Pixels) -> Float[Array, "seeds slot_width"]:
         return self._bind(image)[-1].slots
 
     def objects(
@@ -105,7 +105,9 @@ class BestOfDraws(SlotAutoencoder):
     def noise_shape(self) -> tuple[int, ...]:
         return self.draws, *self.slot_shape
 
-    def __call__(self, image: UInt8[Array, "side side 3"], noise: Float[Array, "draws slots width"]) -> list[Binding]:
+    def __call__(
+        self, image: UInt8[Array, "side side 3"], noise: Float[Array, "draws slots slot_width"]
+    ) -> list[Binding]:
         histories = jax.vmap(self.slot_attention, (None, 0))(self.features(image), noise)  # one per draw
         line = jnp.arange(1, len(image), _STRIDE, dtype=float)
         colours = image[1::_STRIDE, 1::_STRIDE].reshape(-1, RGB).T / BRIGHTEST

@@ -64,7 +64,7 @@ class ViewEncoder(eqx.Module):
     moves: tuple[Move, ...] = eqx.field(static=True)
     position: int = eqx.field(static=True)
 
-    def __call__(self, rows: Float[Array, "objects properties"]) -> Float[Array, "views objects features"]:
+    def __call__(self, rows: Float[Array, "objects properties"]) -> Float[Array, "views shown features"]:
         x = self.position
         y = self.position + 1
         positions = rows[:, x : y + 1]

@@ -27,7 +27,7 @@ class Looks(NamedTuple):
     shape: Float[Array, "slots shape_width"]
     pattern: Float[Array, "slots pattern_width"]
 
-    def vectors(self) -> Float[Array, "slots width"]:
+    def vectors(self) -> Float[Array, "slots slot_width"]:
         """All three in a row, each from about -1 to 1."""
         return jnp.concatenate([2 * self.colour - 1, self.shape / _CODE_SCALE, self.pattern / _CODE_SCALE], axis=1)
 
@@ -42,7 +42,7 @@ def widths_of_looks(width: int) -> dict[str, int]:
 
 def object_rows(
     looks: Looks, places: Float[Array, "slots 2"], present: Bool[Array, " slots"], image_shape: tuple[int, ...]
-) -> Float[Array, "slots width+3"]:
+) -> Float[Array, "slots slot_width+3"]:
     """What a reasoner reads: looks, a 1 for presence, and x and y from -1 to 1. An absent object is all zeros."""
     last_pixel = jnp.maximum(1, jnp.array(image_shape[::-1]) - 1)
     rows = jnp.concatenate([looks.vectors(), jnp.ones((len(places), 1)), 2 * places / last_pixel - 1], axis=1)

@@ -62,7 +62,7 @@ class RelationNet(eqx.Module):
         self,
         objects: Float[Array, "objects features"],
         training: Training | None = None,
-        questions: Float[Array, "questions width"] | None = None,
+        questions: Float[Array, "questions question_width"] | None = None,
     ) -> Float[Array, "*questions outputs"]:
         """`by_the_equation`, with g's first layer applied to each object, and not to each pair."""
         as_first = self.first(objects)

@@ -95,20 +95,20 @@ class SlotAutoencoder(eqx.Module):
         self.dataset = settings.dataset
         self.usual_error = usual_error
 
-    def __call__(self, image: UInt8[Array, "height width 3"], noise: Float[Array, "slots width"]) -> list[Binding]:
+    def __call__(self, image: UInt8[Array, "height width 3"], noise: Float[Array, "slots slot_width"]) -> list[Binding]:
         return self.slot_attention(self.features(image), noise, self.earlier_gradient)
 
     def loss(
         self,
         image: UInt8[Array, "height width 3"],
-        noise: Float[Array, "slots width"],
+        noise: Float[Array, "slots slot_width"],
         pixels: Pixels,
         progress: Float[Array, ""],
     ) -> Float[Array, ""]:
         """How badly the last iteration's slots redraw `pixels`."""
         return self.decoder.loss(self._scored_slots(image, noise, pixels), pixels, progress)
 
-    def _scored_slots(self, image: Array, noise: Array, pixels: Pixels) -> Float[Array, "slots width"]:
+    def _scored_slots(self, image: Array, noise: Array, pixels: Pixels) -> Float[Array, "slots slot_width"]:
         return self.slot_attention(self.features.for_loss(image, pixels), noise, self.earlier_gradient)[-1].slots
 
     def segment(
@@ -162,11 +162,11 @@ class SlotAutoencoder(eqx.Module):
         """The shape of the noise that draws one scene's first slots."""
         return self.slot_shape
 
-    def first_noise(self, n: int, seed: int) -> Float[np.ndarray, "n *draws slots width"]:
+    def first_noise(self, n: int, seed: int) -> Float[np.ndarray, "n *draws slots slot_width"]:
         """What draws the first slots of `n` scenes, by their rows."""
         return np.random.default_rng(seed).standard_normal((n, *self.noise_shape()), np.float32)
 
-    def _noise(self, images: Images, seed: int, by_row: bool) -> Float[np.ndarray, "n *draws slots width"]:
+    def _noise(self, images: Images, seed: int, by_row: bool) -> Float[np.ndarray, "n *draws slots slot_width"]:
         if by_row:
             return self.first_noise(len(images), seed)
         noise = np.empty((len(images), *self.noise_shape()), np.float32)

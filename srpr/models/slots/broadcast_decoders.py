@@ -45,7 +45,7 @@ class BroadcastDecoder(eqx.Module):
         self.biases = [as_weight(np.zeros(shape[-1])) for shape in shapes]
         self.side = side
 
-    def __call__(self, slots: Float[Array, "slots width"]) -> Drawing:
+    def __call__(self, slots: Float[Array, "slots slot_width"]) -> Drawing:
         x = slots[:, None] + self.position(jnp.asarray(positions(self.side, octaves=0)))
         x = x.reshape(len(slots), self.side, self.side, -1)
         for depth, (kernel, bias) in enumerate(zip(self.kernels, self.biases, strict=True)):
@@ -57,7 +57,9 @@ class BroadcastDecoder(eqx.Module):
         masks = jax.nn.softmax(channels[:, RGB], axis=0)
         return Drawing(masks, channels[:, :RGB])
 
-    def loss(self, slots: Float[Array, "slots width"], pixels: Pixels, progress: Float[Array, ""]) -> Float[Array, ""]:
+    def loss(
+        self, slots: Float[Array, "slots slot_width"], pixels: Pixels, progress: Float[Array, ""]
+    ) -> Float[Array, ""]:
         """The mean squared error, over the whole image."""
         return jnp.mean((self(slots).image() - pixels.colours) ** 2)
 
@@ -88,7 +90,7 @@ class PointwiseDecoder(eqx.Module):
         """The height of what it draws."""
         return self.shape[0]
 
-    def draw(self, slots: Float[Array, "slots width"], places: Float[Array, "pixels features"]) -> Drawing:
+    def draw(self, slots: Float[Array, "slots slot_width"], places: Float[Array, "pixels features"]) -> Drawing:
         """Each slot's colour and mask at some places."""
         hidden = self.slot(slots)[:, None] + self.position(places)
         hidden = hidden.reshape(len(slots) * len(places), -1)
@@ -98,10 +100,12 @@ class PointwiseDecoder(eqx.Module):
         masks = jax.nn.softmax(channels[:, RGB], axis=0)
         return Drawing(masks, _COLOUR_SCALE * channels[:, :RGB])
 
-    def __call__(self, slots: Float[Array, "slots width"]) -> Drawing:
+    def __call__(self, slots: Float[Array, "slots slot_width"]) -> Drawing:
         return self.draw(slots, jnp.asarray(positions(self.shape, self.octaves)))
 
-    def loss(self, slots: Float[Array, "slots width"], pixels: Pixels, progress: Float[Array, ""]) -> Float[Array, ""]:
+    def loss(
+        self, slots: Float[Array, "slots slot_width"], pixels: Pixels, progress: Float[Array, ""]
+    ) -> Float[Array, ""]:
         """The mean squared error over the sampled pixels, on Locatello's scale."""
         sampled = (pixels.rows[:, None] * self.shape[1] + pixels.columns).astype(int).ravel()
         places = jnp.asarray(positions(self.shape, self.octaves))[sampled]

@@ -41,7 +41,7 @@ class DenseFeatureMap(FeatureMap):
     def map_shape(self, image_shape: tuple[int, ...]) -> tuple[int, int]:
         return image_shape[0], image_shape[1]
 
-    def for_loss(self, image: UInt8[Array, "side side 3"], pixels: Pixels) -> Float[Array, "cells width"]:
+    def for_loss(self, image: UInt8[Array, "side side 3"], pixels: Pixels) -> Float[Array, "cells features"]:
         """Only the cells of the pixels that the loss sees."""
         corner = jnp.stack([pixels.rows[0], pixels.columns[0]]).astype(int)
         stride = len(image) // len(pixels.rows)
@@ -49,7 +49,7 @@ class DenseFeatureMap(FeatureMap):
 
     def __call__(
         self, image: UInt8[Array, "side side 3"], stride: int = 1, corner: Corner = (0, 0)
-    ) -> Float[Array, "cells width"]:
+    ) -> Float[Array, "cells features"]:
         """The cells of every `stride`-th row and column, starting from the pixel at `corner`, as (row, column)."""
         side = len(image)
         kernel = self.convolution.kernel

@@ -20,7 +20,7 @@ _LEAST_ATTENTION = 1e-8  # so that a slot which wins nothing still has a mean
 class Binding(NamedTuple):
     """The slots after one iteration, and each cell's attention, which sums to 1 over slots."""
 
-    slots: Float[Array, "slots width"]
+    slots: Float[Array, "slots slot_width"]
     attention: Float[Array, "slots cells"]
 
 
@@ -58,7 +58,7 @@ class FeatureMap(eqx.Module):
         self.mlp = MLP([sizes.channels, sizes.slot_width, sizes.slot_width], key=keys[2])
         self.octaves = octaves
 
-    def __call__(self, image: UInt8[Array, "height width 3"]) -> Float[Array, "cells width"]:
+    def __call__(self, image: UInt8[Array, "height width 3"]) -> Float[Array, "cells features"]:
         places = positions(self.convolution.map_shape(image.shape), self.octaves)
         where = self.position(jnp.asarray(places))
         what = self.convolution(image)
@@ -68,7 +68,7 @@ class FeatureMap(eqx.Module):
         """The cells down and across."""
         return self.convolution.map_shape(image_shape)
 
-    def for_loss(self, image: UInt8[Array, "height width 3"], pixels: Pixels) -> Float[Array, "cells width"]:
+    def for_loss(self, image: UInt8[Array, "height width 3"], pixels: Pixels) -> Float[Array, "cells features"]:
         """The cells that pretraining attends to, when it is scored on `pixels`."""
         return self(image)
 
@@ -87,8 +87,8 @@ class GRU(eqx.Module):
         self.from_state = Linear(width, self.TERMS * width, key=for_state)
 
     def __call__(
-        self, x: Float[Array, "slots width"], state: Float[Array, "slots width"]
-    ) -> Float[Array, "slots width"]:
+        self, x: Float[Array, "slots slot_width"], state: Float[Array, "slots slot_width"]
+    ) -> Float[Array, "slots slot_width"]:
         input_reset, input_keep, input_candidate = jnp.split(self.from_input(x), self.TERMS, axis=-1)
         state_reset, state_keep, state_candidate = jnp.split(self.from_state(state), self.TERMS, axis=-1)
         reset = jax.nn.sigmoid(input_reset + state_reset)
@@ -107,8 +107,8 @@ class SlotAttention(eqx.Module):
         key: Draws the first weights.
     """
 
-    mu: Float[Array, " width"]
-    log_sigma: Float[Array, " width"]
+    mu: Float[Array, " slot_width"]
+    log_sigma: Float[Array, " slot_width"]
     norm_inputs: LayerNorm
     norm_slots: LayerNorm
     norm_mlp: LayerNorm
@@ -136,7 +136,10 @@ class SlotAttention(eqx.Module):
         self.iterations = iterations
 
     def iterate(
-        self, slots: Float[Array, "slots width"], k: Float[Array, "cells width"], v: Float[Array, "cells width"]
+        self,
+        slots: Float[Array, "slots slot_width"],
+        k: Float[Array, "cells slot_width"],
+        v: Float[Array, "cells slot_width"],
     ) -> Binding:
         """One round: the slots compete for the cells, and each is updated from the mean of what it won."""
         width = slots.shape[-1]
@@ -149,7 +152,10 @@ class SlotAttention(eqx.Module):
         return Binding(slots, attention)
 
     def __call__(
-        self, inputs: Float[Array, "cells width"], noise: Float[Array, "slots width"], earlier_gradient: float = 1.0
+        self,
+        inputs: Float[Array, "cells features"],
+        noise: Float[Array, "slots slot_width"],
+        earlier_gradient: float = 1.0,
     ) -> list[Binding]:
         """The slots and their attention after each iteration.
 

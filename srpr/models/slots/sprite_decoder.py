@@ -55,7 +55,7 @@ class SpriteDecoder(eqx.Module):
         self.terms = terms
 
     def paste(
-        self, slots: Float[Array, "slots width"], rows: Float[Array, " rows"], columns: Float[Array, " columns"]
+        self, slots: Float[Array, "slots slot_width"], rows: Float[Array, " rows"], columns: Float[Array, " columns"]
     ) -> tuple[Float[Array, "slots pixels"], Float[Array, "slots 3"]]:
         """Each slot's log-odds against the background at each pixel, and its colour."""
         hidden = jax.nn.relu(self.trunk(slots))
@@ -83,13 +83,15 @@ class SpriteDecoder(eqx.Module):
         logits = (by_row.mT @ by_column).reshape(len(slots), -1)
         return logits, _MID_GREY + colour
 
-    def __call__(self, slots: Float[Array, "slots width"]) -> Drawing:
+    def __call__(self, slots: Float[Array, "slots slot_width"]) -> Drawing:
         line = jnp.arange(self.side, dtype=float)
         logits, colours = self.paste(slots, line, line)
         covered = jax.nn.sigmoid(jax.nn.logsumexp(logits, axis=0))
         return Drawing(jax.nn.softmax(logits, axis=0), colours[:, :, None] * covered)
 
-    def loss(self, slots: Float[Array, "slots width"], pixels: Pixels, progress: Float[Array, ""]) -> Float[Array, ""]:
+    def loss(
+        self, slots: Float[Array, "slots slot_width"], pixels: Pixels, progress: Float[Array, ""]
+    ) -> Float[Array, ""]:
         """The image's negative log-likelihood under a mixture of black and the slots, with three additions.
 
         `outliers` caps the cost of a missed pixel, so that missed objects do not drown the gradient on shapes.

@@ -9,7 +9,8 @@ from jaxtyping import install_import_hook
 from tests import shapes
 from tests.exercises import exercises_of
 
-install_import_hook("srpr", f"{shapes.__name__}.checked")
+if shapes.HOOK_WORKS:
+    install_import_hook("srpr", f"{shapes.__name__}.checked")
 
 # The notebooks and the tests compile the same few programs again and again.
 SCRATCH = tempfile.TemporaryDirectory(prefix="srpr-tests-")

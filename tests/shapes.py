@@ -7,11 +7,13 @@ This one reads only the shapes.
 import functools
 import inspect
 import re
+import sys
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
 from jaxtyping import AbstractArray, AnnotationError, Shaped
 
+HOOK_WORKS = sys.version_info < (3, 15)  # jaxtyping 0.3.11's hook passes importlib an argument that 3.15 has dropped
 _FORMULA = re.compile(r"\w+[+*]\w+")
 
 

@@ -29,7 +29,7 @@ _BOOSTING = {"max_iter": 100, "learning_rate": 0.2, "max_bins": 63, "early_stopp
 class Labelled(NamedTuple):
     """Matched slots. A factor is a few numbers: a shape's bits, a colour's channels, or just one."""
 
-    slots: Float[np.ndarray, "m 32"]
+    slots: Float[np.ndarray, "m slot_width"]
     factors: dict[str, Float[np.ndarray, "m numbers"]]
     right: Float[np.ndarray, " m"]  # whether overlap pairs the slot with the same object
 

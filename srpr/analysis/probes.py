@@ -22,7 +22,7 @@ _OPTIONS = {"hidden_layer_sizes": (128,), "learning_rate_init": 0.01, "max_iter"
 class Matched(NamedTuple):
     """A slot and the true factors for every object of some scenes, found or not."""
 
-    slots: Float[np.ndarray, "objects 32"]
+    slots: Float[np.ndarray, "objects slot_width"]
     factors: dict[str, Float[np.ndarray, " objects"]]
 
 

@@ -15,13 +15,13 @@ _TRIED = {
     "rm_rp": {"l1": (0.01, 0.1, 0.3), "entropy": (0.001, 0.01)},  # upwards, until the large weights were halved
 }
 FAITHFUL_STRENGTHS = {  # by encoder, and by whether the heads report positions. Each pair thins the weights equally
-    ("cnn", True): {"l1": 0.1, "entropy": 0.004},
+    ("cnn", True): {"l1": 0.1, "entropy": 0.003},
     ("cnn", False): {"l1": 0.1, "entropy": 0.008},
     ("sa", True): {"l1": 0.1, "entropy": 0.008},
     ("sa", False): {"l1": 0.1, "entropy": 0.008},
 }
 _FAITHFUL_TRIED = {"l1": (0.01, 0.1), "entropy": (0.001, 0.004, 0.008, 0.01)}
-_TRIED_ON_MORE_SEEDS = (("l1", 0.1), ("entropy", 0.004), ("entropy", 0.008))  # by the CNN PrediNet with positions
+_TRIED_ON_EACH_SEED = {"l1": (0.1,), "entropy": (0.003, 0.004, 0.008)}  # by the CNN PrediNet with positions
 WITHOUT_POSITIONS = {"recipe": {"positions": False}}
 TREE_SCENES_TRIED = (250, 500, 1000, 2000)
 REFITS = 4  # of the trees, for each of those numbers of scenes
@@ -84,12 +84,15 @@ def sweep_of(profile: Profile) -> list[Fields]:
 
 
 def strength_trials_of(profile: Profile, seed: int) -> list[Fields]:
-    """The trials that a profile runs for a seed. The first seed has nearly all of them."""
-    if profile.replicates and seed == profile.seeds[0]:
-        return faithful_strength_trials()
-    if profile.replicates and seed in profile.seeds:
-        return [_fields(("cnn", "predinet"), "bc_cp", "softmax", *penalty) for penalty in _TRIED_ON_MORE_SEEDS]
-    return strength_trials() if profile.leads(seed) else []
+    """The trials that a profile runs for a seed. The first seed has most of them."""
+    if not profile.replicates:
+        return strength_trials() if profile.leads(seed) else []
+    trials = faithful_strength_trials() if seed == profile.seeds[0] else []
+    if seed in profile.seeds:
+        penalties = [(name, strength) for name, tried in _TRIED_ON_EACH_SEED.items() for strength in tried]
+        closer = [_fields(("cnn", "predinet"), "bc_cp", "softmax", *penalty) for penalty in penalties]
+        trials += [fields for fields in closer if fields not in trials]
+    return trials
 
 
 def strength_trials() -> list[Fields]:

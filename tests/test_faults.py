@@ -38,10 +38,12 @@ def test_ctrl_c_then_kill_9_then_the_same_command_gives_the_unbroken_numbers(tmp
             try:
                 wait_until(lambda step=step: (run.progress() or [0])[0] >= step)
                 family = psutil.Process(runner.pid).children(recursive=True)
+                # From Python 3.14 on, a progress bar's lock also starts one of Python's own helpers.
+                worker_and_kernel = [p for p in family if "resource_tracker" not in " ".join(p.cmdline())]
             finally:
                 runner.send_signal(stop)
             assert ("carries on" in runner.stderr.read()) == (stop == signal.SIGINT)
-        assert runner.returncode == status and len(family) == 2 and not run.finished
+        assert runner.returncode == status and len(worker_and_kernel) == 2 and not run.finished
         wait_until(lambda left=family: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in left))
     (tmp_path / "go").touch()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)

@@ -180,8 +180,9 @@ def test_a_notebook_and_a_script_name_a_run_alike_and_find_one_that_was_named_in
     monkeypatch.setattr(jax._src.pretty_printer, "CAN_USE_COLOR", True)
     assert experiment.digest == in_a_script
 
+    by_default = ClosedJaxpr.pretty_print  # which is in colour wherever JAX can use that
     with monkeypatch.context() as as_released:
-        as_released.setattr(ClosedJaxpr, "pretty_print", lambda traced, use_color: str(traced))
+        as_released.setattr(ClosedJaxpr, "pretty_print", lambda traced, **_options: by_default(traced))
         stored = srpr.run(experiment, tmp_path).runs
     assert stored[0].record["digest"] != in_a_script
     assert srpr.run(experiment, tmp_path).runs == stored == srpr.load(stored[0].folder, Pooled).runs

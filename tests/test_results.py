@@ -245,3 +245,9 @@ def test_the_readme_repeats_what_needs_no_grid():
     rows = srpr.reference("general")
     assert general_tables.curricula_sentence(rows) in words_of("README.md")
     assert general_tables.standard_sentence(rows) in words_of("README.md")
+
+
+@pytest.mark.parametrize("profile", ["faithful", "cpu"])
+def test_every_model_that_reads_pixels_is_scored_on_both_sets_of_unseen_objects(profile):
+    counts = srpr.reference("held_out", profile)["objects"].value_counts()
+    assert counts["hexominoes"] == counts["stripes"] == 5 * 3 * len(PROFILES[profile].seeds)

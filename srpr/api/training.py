@@ -2,12 +2,14 @@
 
 from srpr.experiments.inputs import stage_inputs
 from srpr.experiments.slots import JUDGED_ON, load_slots, snapshots
+from srpr.settings import PROFILES
 from srpr.training.curriculum import train_network, transfer
 from srpr.training.pretraining import PRETRAINING_TASKS
 
 __all__ = [
     "JUDGED_ON",
     "PRETRAINING_TASKS",
+    "PROFILES",
     "load_slots",
     "snapshots",
     "stage_inputs",

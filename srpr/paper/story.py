@@ -41,15 +41,13 @@ def _count(verdicts: list[str], verdict: str) -> str:
 
 def _what_we_ran(cells: pd.DataFrame) -> str:
     extent = share(len(cells), len(tables.reference("paper_table1")))
-    said = (
+    sweep_seeds = len(set(tables.reference("sweeps", REPLICATION)["seed"]))
+    return (
         "We rebuilt its reasoning networks, PrediNet and RelationNet, and its two datasets of coloured shapes, the "
         "Relations Game and Sort-of-CLEVR. Our replication keeps to the paper wherever a laptop can. It has "
-        f"{extent} scores in the paper's main table, with {seed_count(cells['seeds'])} each."
+        f"{extent} scores in the paper's main table, with {seed_count(cells['seeds'])} each. It also tries each of "
+        f"the paper's ways to make relations sparse, on {seed_count([sweep_seeds])}."
     )
-    if "sweeps" in tables.reference_names(REPLICATION):
-        seeds = len(set(tables.reference("sweeps", REPLICATION)["seed"]))
-        return f"{said} It also tries each of the paper's ways to make relations sparse, on {seed_count([seeds])}."
-    return f"{said} Its experiments on sparsity have not been run."
 
 
 def _what_came_back(cells: pd.DataFrame) -> str:

@@ -215,6 +215,9 @@ class Cells(NamedTuple):
 READING_CELLS = {
     "00_overview": Cells(never=["train", "follow", "cell-6"]),
     "06_table1": Cells(),
+    "08_sparsity_sweep": Cells(
+        only=["cell-2", "matched", "more-seeds-code", "cell-6", "refit-figure", "refit-said"], unshown=["cell-2"]
+    ),
     "09_sweep_results": Cells(),
     "10_slot_latents": Cells(only=["cell-2", "cell-15", "cell-16", "faithful"], unshown=["cell-2", "cell-15"]),
     "11_claims": Cells(never=["train", "cell-31"]),

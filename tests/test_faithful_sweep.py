@@ -84,6 +84,6 @@ def test_each_models_two_penalties_thin_its_weights_equally():
 def test_the_verdicts_are_those_that_notebook_11_and_the_manual_put_into_words():
     claims = rows_of("claims").set_index("number")
     assert claims.loc[[1, 4, 5, 8, 11], "verdict"].tolist() == ["holds", "unclear", "holds", "unclear", "unclear"]
-    assert claims.loc[[6, 10, 12], "verdict"].tolist() == ["holds", "unclear", "holds"]
+    assert claims.loc[[2, 6, 10, 12], "verdict"].tolist() == ["holds", "holds", "unclear", "holds"]
     assert claims.loc[[5, 6, 8, 10], "verdict_without_positions"].tolist() == ["holds", "holds", "unclear", "holds"]
     assert claims.at[8, "learned_verdict"] == "unclear"

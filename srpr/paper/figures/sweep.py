@@ -194,7 +194,7 @@ def against_tree_scenes(moves: pd.DataFrame) -> Figure:
         movement.plot(own["scenes"], own["move"], **look)
     legend["one point"] = movement.axhline(1, **_CHANCE_LINE)
     size.set_ylabel("ΔBR (points), mean over refits")
-    movement.set_ylabel("mean change between two refits (points)")
+    movement.set_ylabel("mean move on a refit (points)")
     tried = sorted(set(moves["scenes"]))
     for axis in (size, movement):
         axis.set(xlabel="scenes that each tree is fitted on", xscale="log", ylim=(0, None))

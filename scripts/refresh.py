@@ -6,6 +6,8 @@ that it changes.
 
 import argparse
 import ast
+import base64
+import io
 import sys
 import tempfile
 import textwrap
@@ -20,6 +22,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_notebook
+from PIL import Image
 
 from srpr.errors import SrprError
 from srpr.paper import general_tables, sentences, table2
@@ -235,6 +238,14 @@ def chosen_cells(notebook: NotebookNode, name: str, cells: Cells) -> list[Notebo
     return [cell for cell in code if cell.id in wanted and "parameters" not in cell.metadata.get("tags", ())]
 
 
+def with_a_palette(encoded_png: str) -> str:
+    """A chart in 256 colours. It looks the same, and keeps a notebook of many charts under 1 MiB."""
+    chart = Image.open(io.BytesIO(base64.b64decode(encoded_png))).convert("RGB")
+    smaller = io.BytesIO()
+    chart.quantize(method=Image.Quantize.MAXCOVERAGE).save(smaller, "png")
+    return base64.b64encode(smaller.getvalue()).decode()
+
+
 def execute_again(path: Path, cells: Cells, out: Path) -> None:
     """Execute some cells of a notebook with `out` as its output folder, and give them their new outputs."""
     notebook = nbformat.read(path, as_version=4)
@@ -252,6 +263,8 @@ def execute_again(path: Path, cells: Cells, out: Path) -> None:
                 raise SrprError(f"Cell {cell.id!r} of {path.name} printed or warned:\n{output.text}")
             if "execution_count" in output:
                 output.execution_count = cell.execution_count
+            if "image/png" in output.get("data", ()):
+                output.data["image/png"] = with_a_palette(output.data["image/png"])
         cell.outputs = done.outputs
     update(path, nbformat.writes(notebook) + "\n")
 

@@ -66,7 +66,7 @@ def test_new_rows_reach_the_verdicts_the_readme_and_the_manual(checkout):
     assert first_claim["effect"] == tables.reference("claims").at[0, "effect"]
     readme = " ".join((checkout / "README.md").read_text(encoding="utf-8").split())
     assert f"learned slots change transfer accuracy by {first_claim['effect']:+.1f} points" in readme
-    assert "central claims we confirm 1, contradict none" in readme
+    assert "central claims we confirm 2, contradict none" in readme  # C1 from these rows, and C5 from the sweep
     assert "The `faithful` profile has all 35 cells, with 4 seeds each." in readme
     assert "Relations Game** | holds | holds |" in (checkout / "docs" / "beyond.md").read_text(encoding="utf-8")
     manual = (checkout / "docs" / "table1.md").read_text(encoding="utf-8")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
@@ -74,7 +75,7 @@ class AnswerLoss(eqx.Module):
             return model(scene, questions, Training(key, training.progress))
 
         keys = jax.random.split(training.key, len(batch.inputs))
-        logits = jax.vmap(on_one_scene)(batch.inputs, batch.questions, keys)
+        logits = jax.vmap(on_one_scene)(jnp.asarray(batch.inputs), jnp.asarray(batch.questions), keys)
         loss = optax.softmax_cross_entropy(logits, jax.nn.one_hot(batch.answers, logits.shape[-1])).mean()
         if cost := penalty_function(self.penalty):
             loss += self.strength * cost(cast(Array, relation_weights_of(model.reasoner)))

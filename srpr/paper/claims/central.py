@@ -11,7 +11,7 @@ _VERDICTS = {"holds": "This holds", "fails": "This fails", "unclear": "This is u
 
 def _size(effect: Effect, unit: str = "", digits: int = 1) -> str:
     """Such as "+2.0 points (+1.0 to +3.0)"."""
-    mean, low, high = (f"{value:+.{digits}f}".replace("-", "−") for value in (effect.mean, *effect.interval))
+    mean, low, high = (f"{value:+z.{digits}f}".replace("-", "−") for value in (effect.mean, *effect.interval))
     return " ".join(filter(None, [mean, unit, f"({low} to {high})"]))
 
 

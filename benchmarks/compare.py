@@ -9,6 +9,7 @@ import jax
 import numpy as np
 import pandas as pd
 import torch
+from threadpoolctl import threadpool_limits
 
 from benchmarks.cases import Case, case
 from benchmarks.peer import Trainer
@@ -41,6 +42,19 @@ def take_turns(timed: Case, optimiser: str, peers: dict[str, Trainer], rounds: i
     return times
 
 
+def matmul_rate(repeats: int = 20, size: int = 768) -> float:
+    """One core's best float32 matrix-multiply rate, in floating-point operations per second."""
+    matrix = np.ones((size, size), np.float32)
+    times = []
+    with threadpool_limits(1):
+        for _ in range(repeats):
+            start = time.perf_counter()
+            _ = matrix @ matrix
+            times.append(time.perf_counter() - start)
+    operations = 2 * size**3  # a multiplication and an addition for each term
+    return operations / min(times)
+
+
 def compare(name: str, rounds: int, compiled: bool) -> dict[str, object]:
     """One row of benchmarks.csv. Times are a step's, as the median over turns."""
     timed, peers, first_call = case(name), {}, {}
@@ -52,7 +66,7 @@ def compare(name: str, rounds: int, compiled: bool) -> dict[str, object]:
         check_same_loss(timed, peers[kind])
     times = take_turns(timed, "adam", peers, rounds)
     step = {side: median(chunks[1:]) / CHUNK for side, chunks in times.items()}
-    best, rate = min(peers, key=step.__getitem__), machine.matmul_rate()
+    best, rate = min(peers, key=step.__getitem__), matmul_rate()
     return {
         "case": name,
         "seconds": step["ours"],

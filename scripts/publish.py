@@ -1,8 +1,8 @@
 """Make an output folder the reference: `python scripts/publish.py outputs/faithful`.
 
 It takes whatever has finished, so a long run can be committed in parts. The rows say which profile the folder holds.
-They join that profile's tables in results/, and its pretrained Slot Attention joins srpr/weights/. For the cpu
-profile, or with --notebooks, the first seed's executed notebooks also give their outputs to those in notebooks/.
+They join that profile's tables in results/, and its pretrained Slot Attention joins srpr/weights/. With --runs, the
+folder is one in which all of the quick profile was trained, and its runs take the place of those in srpr/trained/.
 """
 
 import argparse
@@ -12,22 +12,22 @@ from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
 
-import nbformat
 import pandas as pd
 
 from srpr.data.tasks import DATASETS
 from srpr.errors import SrprError
 from srpr.experiments.local import SHIPPED_LOCAL, on_generated
+from srpr.experiments.shipped import SHIPPED_PROFILE, SHIPPED_SEED, TRAINED
 from srpr.experiments.slots import SHIPPED
 from srpr.paper import tables
+from srpr.paper.grids import GRIDS
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.pretrainings import Kind
-from srpr.store.places import NOTEBOOKS, output_folder
+from srpr.store.places import output_folder
 from srpr.store.runs import Store
 
-FIRST_PROFILE = "cpu"  # its tables lie in results/ itself, and its notebooks are published without being asked for
+FIRST_PROFILE = "cpu"  # its tables lie in results/ itself
 ABOUT_THE_DATA = ("shortcuts",)  # these tables involve no model, so all profiles share them
-TABLE1_NOTEBOOK = "06_table1"
 
 
 def read_tables(out: Path) -> dict[str, pd.DataFrame]:
@@ -80,59 +80,38 @@ def publish_weights(store: Store, profile: str, shipped: Store) -> None:
         print(f"{run.folder.name}: published")
 
 
-def _code_cells(notebook: nbformat.NotebookNode) -> list[nbformat.NotebookNode]:
-    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    return [cell for cell in code if "injected-parameters" not in cell.metadata.get("tags", ())]
+def publish_runs(store: Store, trained: Store) -> None:
+    """Make a store's runs the shipped ones, if they are all that the notebooks' grids ask for."""
+    for grid in GRIDS.values():
+        for settings in grid.runs(SHIPPED_PROFILE, SHIPPED_SEED):
+            if not store.at(settings).finished:
+                raise SrprError(f"{store.root} lacks {settings.label}. Train all of {SHIPPED_PROFILE} there first.")
+    for older in trained.runs():
+        shutil.rmtree(older.folder)
+    finished = [run for run in store.runs() if run.finished]
+    for run in finished:
+        run.copy_to(trained.root / run.folder.name, shipped=True)
+    print(f"{len(finished)} runs published")
 
 
-def publish_notebook(executed: Path, target: Path, profile: str) -> bool:
-    """Copy the outputs across, without papermill's paths and times, if the code is the same and ran to its end."""
-    ran = nbformat.read(executed, as_version=4)
-    kept = nbformat.read(target, as_version=4)
-    details = ran.metadata.papermill
-    ran_to_its_end = not details.exception and all(cell.execution_count for cell in _code_cells(ran))
-    same_code = [cell.source for cell in _code_cells(ran)] == [cell.source for cell in _code_cells(kept)]
-    if not (ran_to_its_end and same_code and details.parameters.profile == profile):
-        return False
-    for count, (cell, done) in enumerate(zip(_code_cells(kept), _code_cells(ran), strict=True), start=1):
-        cell.execution_count = count
-        cell.outputs = done.outputs
-        for output in cell.outputs:
-            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)  # its picture stays
-            if "execution_count" in output:
-                output.execution_count = count
-    nbformat.write(kept, target)
-    return True
-
-
-def publish_notebooks(out: Path, profile: str, notebooks: Path, folder: Path) -> None:
-    """Each notebook that has a finished run, and with Table 1's notebook its picture."""
-    for target in sorted(notebooks.glob("*.ipynb")):
-        names = (f"{target.stem}.ipynb", f"{target.stem}-seed{PROFILES[profile].seeds[0]}.ipynb")
-        executed = [path for name in names if (path := out / "notebooks" / name).exists()]
-        done = bool(executed) and publish_notebook(executed[0], target, profile)
-        print(f"{target.name}: {'published' if done else 'left as it is: no finished run of this code'}")
-        if done and target.stem == TABLE1_NOTEBOOK:
-            shutil.copyfile(out / "figures" / "table1.png", folder / "table1.png")
-
-
-def publish(out: Path, with_notebooks: bool = False) -> None:
+def publish(out: Path) -> None:
     """Publish all that an output folder has finished."""
     found = read_tables(out)
     profile = profile_of(found, out)
     folder = tables.REFERENCE_FOLDERS[profile]
     publish_rows(found, profile, folder)
     publish_weights(Store(out / "store"), profile, SHIPPED)
-    if with_notebooks or profile == FIRST_PROFILE:
-        publish_notebooks(out, profile, NOTEBOOKS, folder)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out", nargs="?", help="default: outputs/cpu")
-    parser.add_argument("--notebooks", action="store_true", help="also publish the outputs of its executed notebooks")
+    parser.add_argument("out", nargs="?", help="default: outputs/cpu, or outputs/quick with --runs")
+    parser.add_argument("--runs", action="store_true", help="ship its trained runs, in place of publishing its rows")
     args = parser.parse_args()
     try:
-        publish(output_folder(args.out, FIRST_PROFILE), args.notebooks)
+        if args.runs:
+            publish_runs(Store(output_folder(args.out, SHIPPED_PROFILE) / "store"), TRAINED)
+        else:
+            publish(output_folder(args.out, FIRST_PROFILE))
     except SrprError as error:
         sys.exit(f"publish: {error}")

@@ -1,17 +1,18 @@
-"""Redo all that is computed from results/ or from the package's source: `python scripts/refresh.py`.
+"""Redo all that is computed from results/, the shipped runs or the package's source: `python scripts/refresh.py`.
 
-Run it after scripts/publish.py, or after editing code that a notebook shows. It trains nothing, and names each file
-that it changes.
+Run it after scripts/publish.py, or after editing a notebook or the code that one shows. It executes the notebooks with
+their default parameters, and names each file that it changes.
 """
 
 import argparse
-import ast
 import base64
 import io
+import os
 import sys
 import tempfile
 import textwrap
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,12 +40,16 @@ from srpr.paper.study import Study
 from srpr.paper.table1 import LEAST_TOLERANCE, as_text, summarise
 from srpr.paper.tables import REFERENCE_FOLDERS, reference
 from srpr.plots.style import as_png
+from srpr.progress import NO_BARS
 from srpr.store.files import write
 from srpr.store.places import NOTEBOOKS
+from srpr.store.runs import Store
+from srpr.workers import ONE_THREAD, cores
 
 CHECKOUT = NOTEBOOKS.parent
 PROFILE = "quick"  # it has no side experiments, and its Slot Attention is shipped
 LINE_WIDTH = 120
+LARGEST_NOTEBOOK = 2**20  # bytes
 
 
 def update(path: Path, content: str | bytes) -> None:
@@ -204,127 +209,83 @@ def refresh_text(scratch: Path) -> None:
         update(path, text)
 
 
-# The notebooks' cells that only read results/
-
-
-class Cells(NamedTuple):
-    """Which code cells of a notebook to execute, by their ids."""
-
-    only: Sequence[str] = ()  # the default is all of them
-    never: Sequence[str] = ()  # these train
-    unshown: Sequence[str] = ()  # later cells need these, but they keep the outputs of the reference run
-
-
-READING_CELLS = {
-    "00_overview": Cells(never=["train", "follow", "cell-6"]),
-    "06_table1": Cells(),
-    "08_sparsity_sweep": Cells(
-        only=["cell-2", "matched", "more-seeds-code", "cell-6", "refit-figure", "refit-said"], unshown=["cell-2"]
-    ),
-    "09_sweep_results": Cells(),
-    "10_slot_latents": Cells(only=["cell-2", "cell-15", "cell-16", "faithful"], unshown=["cell-2", "cell-15"]),
-    "11_claims": Cells(never=["train", "cell-31"]),
-    "16_off_the_grid": Cells(never=["train-curricula", "train-standard", "train-slots", "train-clevr"]),
-}
-
-
-def chosen_cells(notebook: NotebookNode, name: str, cells: Cells) -> list[NotebookNode]:
-    """The code cells to execute, without the parameters."""
-    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    absent = {*cells.only, *cells.never, *cells.unshown} - {cell.id for cell in code}
-    if absent:
-        raise SrprError(f"{name} has no code cell {min(absent)!r}. Mend its line in READING_CELLS.")
-    wanted = set(cells.only or [cell.id for cell in code]) - set(cells.never)
-    return [cell for cell in code if cell.id in wanted and "parameters" not in cell.metadata.get("tags", ())]
+# The notebooks
 
 
 def with_a_palette(encoded_png: str) -> str:
-    """A chart in 256 colours. It looks the same, and keeps a notebook of many charts under 1 MiB."""
+    """A chart in 256 colours. It looks the same, and is a third of the size."""
     chart = Image.open(io.BytesIO(base64.b64decode(encoded_png))).convert("RGB")
     smaller = io.BytesIO()
     chart.quantize(method=Image.Quantize.MAXCOVERAGE).save(smaller, "png")
     return base64.b64encode(smaller.getvalue()).decode()
 
 
-def execute_again(path: Path, cells: Cells, out: Path) -> None:
-    """Execute some cells of a notebook with `out` as its output folder, and give them their new outputs."""
-    notebook = nbformat.read(path, as_version=4)
-    chosen = chosen_cells(notebook, path.name, cells)
-    parameters = new_code_cell(f"profile = {PROFILE!r}\nseed = 0\nout = {str(out)!r}")
-    copies = [new_code_cell(cell.source) for cell in chosen]
+def executed(cells: Sequence[NotebookNode], out: Path) -> list[NotebookNode]:
+    """Copies of some code cells, executed with their default parameters in an output folder of their own."""
+    copies = [new_code_cell(cell.source) for cell in cells]
+    for cell, copy in zip(cells, copies, strict=True):
+        if "parameters" in cell.metadata.get("tags", ()):
+            copy.source += f"\nout = {str(out)!r}"
     this_interpreter = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-    client = NotebookClient(new_notebook(cells=[parameters, *copies]), km=this_interpreter, record_timing=False)
-    executed = client.execute(cleanup_kc=True).cells[1:]
-    for cell, done in zip(chosen, executed, strict=True):
-        if cell.id in cells.unshown:
-            continue
+    client = NotebookClient(new_notebook(cells=copies), km=this_interpreter, record_timing=False)
+    return client.execute(cleanup_kc=True, env=os.environ | ONE_THREAD | {NO_BARS: "1"}).cells
+
+
+def execute_again(path: Path, out: Path) -> None:
+    """Give a notebook the outputs that a reader of a fresh clone gets from Run All."""
+    notebook = nbformat.read(path, as_version=4)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    for cell, done in zip(cells, executed(cells, out), strict=True):
         for output in done.outputs:
             if output.output_type == "stream":
                 raise SrprError(f"Cell {cell.id!r} of {path.name} printed or warned:\n{output.text}")
-            if "execution_count" in output:
-                output.execution_count = cell.execution_count
-            if "image/png" in output.get("data", ()):
-                output.data["image/png"] = with_a_palette(output.data["image/png"])
+            output.data.pop("application/vnd.jupyter.widget-view+json", None)  # its picture stays
+        cell.execution_count = done.execution_count
         cell.outputs = done.outputs
+    if trained := Store(out / "store").runs():
+        raise SrprError(f"{path.name} trained {trained[0].folder.name}. Ship that run with scripts/publish.py --runs.")
+    if len(nbformat.writes(notebook)) >= LARGEST_NOTEBOOK:
+        for output in (output for cell in cells for output in cell.outputs if "image/png" in output.data):
+            output.data["image/png"] = with_a_palette(output.data["image/png"])
     update(path, nbformat.writes(notebook) + "\n")
 
 
-def refresh_notebooks(scratch: Path) -> None:
-    """Execute the cells that read results/, and keep the pictures of Table 1 that they draw."""
-    for name, cells in READING_CELLS.items():
-        execute_again(NOTEBOOKS / f"{name}.ipynb", cells, scratch / name)
-    agreement = ours_against_the_paper(replicated_scores())
-    update(REFERENCE_FOLDERS["faithful"] / "agreement.png", as_png(agreement))
-    for profile, folder in REFERENCE_FOLDERS.items():
-        update(folder / "table1.png", (scratch / "06_table1" / "figures" / f"table1_{profile}.png").read_bytes())
+def refresh_notebooks(scratch: Path, numbers: Sequence[str] = ()) -> None:
+    """Execute the notebooks with these numbers, or all, and keep the pictures of Table 1 that notebook 06 draws."""
+    paths = sorted(path for number in numbers or ["??"] for path in NOTEBOOKS.glob(f"{number}_*.ipynb"))
+    if not paths:
+        raise SrprError(f"No notebook has the number {' or '.join(numbers)}.")
+    with ThreadPoolExecutor(len(cores())) as pool:
+        list(pool.map(lambda path: execute_again(path, scratch / path.stem), paths))
+    update(REFERENCE_FOLDERS["faithful"] / "agreement.png", as_png(ours_against_the_paper(replicated_scores())))
+    figures = scratch / "06_table1" / "figures"
+    if figures.exists():
+        for profile, folder in REFERENCE_FOLDERS.items():
+            update(folder / "table1.png", (figures / f"table1_{profile}.png").read_bytes())
 
 
-# The notebooks' cells that show the package's source
+PARTS = ("text", "notebooks")
 
 
-def refresh_source(path: Path) -> None:
-    """Evaluate each cell of a notebook that calls `source`. Of its other cells, only the imports are executed."""
-    notebook = nbformat.read(path, as_version=4)
-    before = nbformat.writes(notebook)
-    names: dict[str, Any] = {}
-    for cell in notebook.cells:
-        if cell.cell_type != "code":
-            continue
-        for statement in ast.parse(cell.source).body:
-            if isinstance(statement, ast.Import | ast.ImportFrom):
-                exec(ast.unparse(statement), names)
-        if "source(" in cell.source and cell.outputs:
-            cell.outputs[0].data["text/markdown"] = eval(cell.source, names).data
-    if nbformat.writes(notebook) != before:
-        update(path, nbformat.writes(notebook) + "\n")
-
-
-PARTS = ("text", "source", "notebooks")
-
-
-def refresh(parts: Sequence[str] = PARTS) -> None:
+def refresh(parts: Sequence[str] = PARTS, numbers: Sequence[str] = ()) -> None:
     """Redo some of the `PARTS`."""
     with tempfile.TemporaryDirectory(prefix="srpr-") as scratch:
         if "text" in parts:
             refresh_text(Path(scratch))
-        if "source" in parts:
-            for path in sorted(NOTEBOOKS.glob("*.ipynb")):
-                refresh_source(path)
         if "notebooks" in parts:
-            refresh_notebooks(Path(scratch))
+            refresh_notebooks(Path(scratch), numbers)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("numbers", nargs="*", metavar="NN", help="the notebooks to execute (default: all)")
     parser.add_argument(
         "--only",
-        nargs="+",
         choices=PARTS,
-        default=PARTS,
-        help="text: claims.csv, the README and the manual; source: the cells that show code; "
-        "notebooks: the cells that read results/, and the pictures of Table 1",
+        help="text: claims.csv, the README and the manual; notebooks: their outputs, and the pictures of Table 1",
     )
+    args = parser.parse_args()
     try:
-        refresh(parser.parse_args().only)
+        refresh([args.only] if args.only else PARTS, args.numbers)
     except SrprError as error:
         sys.exit(f"refresh: {error}")

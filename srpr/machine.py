@@ -1,9 +1,8 @@
-"""What this machine is, how it computes, and how fast."""
+"""What this machine is, and how it computes."""
 
 import platform
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -11,8 +10,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import jax
-import numpy as np
-from threadpoolctl import threadpool_limits
 
 from srpr.errors import SrprError
 from srpr.workers import cores
@@ -59,16 +56,3 @@ def description() -> dict[str, object]:
     hardware = {"cpu": cpu(), "cores": len(cores()), "device": jax.devices()[0].device_kind}
     precision = {"floats": jax.dtypes.canonicalize_dtype(float).name, "matmul": jax.default_matmul_precision.value}
     return {"hardware": hardware, "versions": {"python": platform.python_version(), **versions}, "precision": precision}
-
-
-def matmul_rate(repeats: int = 20, size: int = 768) -> float:
-    """One core's best float32 matrix-multiply rate, in floating-point operations per second."""
-    matrix = np.ones((size, size), np.float32)
-    times = []
-    with threadpool_limits(1):
-        for _ in range(repeats):
-            start = time.perf_counter()
-            _ = matrix @ matrix
-            times.append(time.perf_counter() - start)
-    operations = 2 * size**3  # a multiplication and an addition for each term
-    return operations / min(times)

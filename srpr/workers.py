@@ -14,8 +14,6 @@ from pathlib import Path
 
 import psutil
 
-from srpr.store.compiled import cache_environment
-
 ONE_THREAD: dict[str, str] = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC"), "1"
 )
@@ -24,8 +22,11 @@ _CORE = "SRPR_WORKER_CORE"
 _SCRATCH = "SRPR_WORKER_SCRATCH"
 _WATCH_SECONDS = 1  # between a worker's checks that its parent is alive
 _DEFAULTS = {
-    "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.2",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # so that workers can share a GPU
+    # With these, glibc keeps freed memory for the next array. Asking the system for it again costs a fault a page.
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**32),
 }
 
 
@@ -55,7 +56,6 @@ def start_worker(
         workers: How many there are in all.
         defaults: Environment variables for it, unless the user has set them.
     """
-    cache = {} if "JAX_COMPILATION_CACHE_DIR" in os.environ else cache_environment()
     own = {_PARENT: str(os.getpid())}
     if workers >= len(cores()):  # fewer may go wherever there is room
         own[_CORE] = str(cores()[number % len(cores())])
@@ -65,7 +65,7 @@ def start_worker(
         own |= {"TMPDIR": scratch, _SCRATCH: scratch}
         worker = Worker(
             [sys.executable, "-m", module, *map(str, arguments)],
-            env=_DEFAULTS | cache | dict(defaults) | dict(os.environ) | ONE_THREAD | own,
+            env=_DEFAULTS | dict(defaults) | dict(os.environ) | ONE_THREAD | own,
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,

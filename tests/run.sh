@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Every check: ruff, pyright, the import rules, pytest, and nbval on the smoke profile.
+# Every check: ruff, pyright, the import rules, pytest, and nbval on every notebook.
 # With arguments, it hands them to pytest and runs that alone.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)

@@ -13,7 +13,7 @@ from srpr.jobs.plan import plan
 from srpr.store.places import NOTEBOOKS, REFERENCE
 from srpr.store.runs import Store
 from tests.link_checks import broken_links
-from tests.notebook_stubs import SRPR, TRAIN, WAIT, wait_until, write_notebook
+from tests.notebook_stubs import PARAMETERS, SRPR, TRAIN, WAIT, wait_until, write_notebook
 
 
 def srpr(*arguments):
@@ -109,11 +109,36 @@ def test_the_first_seed_gathers_the_others_and_the_claims_wait_for_the_extension
 
 def test_the_forecast_plays_the_schedule_through(tmp_path):
     jobs = plan(NOTEBOOKS, "cpu", [0], ["02", "03", "05"], tmp_path)
-    forecast = Forecast(jobs, Store(tmp_path), 1e11)
+    forecast = Forecast(jobs, Store(tmp_path), pace=0.003)
     slots, predinet, mha = map(forecast.job_seconds, jobs)
     assert forecast.seconds(1) == pytest.approx(slots + predinet + mha)
     assert forecast.seconds(2) == pytest.approx(slots + max(predinet, mha))
     assert [duration(seconds) for seconds in (40, 600, 9000, 864_000)] == ["40 s", "10 min", "2 h", "10 days"]
+
+
+def test_the_forecast_follows_the_machines_pace_and_shipped_runs_cost_no_training(tmp_path):
+    def forecast(pace=0.003, shipped=False):
+        return Forecast(plan(NOTEBOOKS, "quick", None, None, tmp_path, shipped), Store(tmp_path), pace)
+
+    assert forecast(pace=0.006).seconds(2) == pytest.approx(2 * forecast().seconds(2))
+    assert forecast().every_run() and not forecast(shipped=True).every_run()
+
+
+def test_a_short_job_goes_first_if_a_long_one_waits_for_it(tmp_path):
+    write_notebook(tmp_path / "20_middling.ipynb", runs="once", grid="attention_baseline")
+    write_notebook(tmp_path / "21_short.ipynb", runs="once")
+    write_notebook(tmp_path / "22_long.ipynb", runs="once", grid="relation_net", waits_for=["21"])
+    forecast = Forecast(plan(tmp_path, "quick", None, None, tmp_path), Store(tmp_path), 0.003)
+    assert [job.number for job in forecast.in_order()] == ["21", "22", "20"]
+
+
+def test_only_the_flag_lets_a_notebook_take_shipped_runs(tmp_path):
+    say = "import pathlib\npathlib.Path(out, 'said').write_text(f'{profile} {shipped}')"
+    write_notebook(tmp_path / "20_new.ipynb", say, parameters=f"{PARAMETERS}\nshipped = True")
+    write_notebook(tmp_path / "21_released.ipynb", "assert 'shipped' not in dir()")
+    for options, said in [(["--shipped"], "quick True"), (["--profile", "quick"], "quick False")]:
+        assert srpr("run", *options, "--notebooks", tmp_path, "--out", tmp_path / "out").returncode == 0
+        assert (tmp_path / "out" / "said").read_text() == said
 
 
 def test_the_paper_profile_warns_on_a_cpu_before_it_starts(tmp_path, monkeypatch):

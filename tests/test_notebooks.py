@@ -12,7 +12,6 @@ from srpr.store.places import NOTEBOOKS
 from tests.exercises import exercises_of
 
 EVERY_NOTEBOOK = pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
-SAVED_ON_QUICK = ("00", "07", "13", "14", "15", "16")
 PUBLIC = ["srpr.models", *(f"srpr.api.{name}" for name in ("data", "training", "measures", "display", "paper"))]
 
 
@@ -30,8 +29,9 @@ def test_committed_notebooks_have_clean_reference_outputs(path):
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     assert {output.output_type for cell in cells for output in cell.outputs} <= {"execute_result", "display_data"}
     text = path.read_text(encoding="utf-8")
-    profile = "quick" if path.name.startswith(SAVED_ON_QUICK) else "cpu"
-    assert f"{profile} profile" in text and "smoke test" not in text and "papermill" not in text and len(text) < 2**20
+    assert "quick profile" in text or "read from results/" in text
+    assert not re.search("(cpu|faithful) profile, seeds? [0-9, ]+; computed", text)
+    assert "smoke test" not in text and "papermill" not in text and len(text) < 2**20
 
 
 @EVERY_NOTEBOOK

@@ -13,9 +13,8 @@ import pytest
 
 import srpr
 from srpr.models.batching import in_batches
-from srpr.store.compiled import cache_environment
+from srpr.store.compiled import tidied_folder
 from srpr.store.files import write
-from srpr.workers import start_worker, stop_worker
 from tests.notebook_stubs import write_notebook
 
 FIELDS = {"encoder": "gt", "reasoner": "slot_predinet", "profile": "smoke"}
@@ -23,9 +22,9 @@ FIELDS = {"encoder": "gt", "reasoner": "slot_predinet", "profile": "smoke"}
 COMMAND = """import sys, jax._src.xla_bridge, srpr.jobs.cli
 status = srpr.jobs.cli.main(sys.argv[1:])
 print("status", status, "device", jax._src.xla_bridge.backends_are_initialized())"""
-COMPILE = """import jax, srpr.workers
-srpr.workers.become_worker()
-jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+COMPILE = """import jax, srpr
+jax.jit(lambda x: x - 1)(1.0)  # by now JAX has decided that it has no cache
+srpr.Study(out="out")
 jax.jit(lambda x: x + 1)(1.0)"""
 
 
@@ -69,21 +68,15 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
-def test_workers_keep_what_they_compile_at_home_and_a_truncated_entry_heals(home, tmp_path, monkeypatch):
-    write(tmp_path / "compiles.py", COMPILE)
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *sys.path]))
-
+def test_what_is_compiled_is_kept_at_home_and_a_truncated_entry_heals(home, tmp_path):
     def work():
-        worker = start_worker("compiles", [], tmp_path / "log", 0, 1, {})
-        assert worker.wait() == 0
-        stop_worker(worker)
-        assert "Error reading" not in (tmp_path / "log").read_text()
+        subprocess.run([sys.executable, "-W", "error", "-c", COMPILE], cwd=tmp_path, check=True)
 
     work()
     (entry,) = home.rglob("*-cache")
     assert stat.S_IMODE(entry.parents[1].stat().st_mode) == 0o700
     whole = entry.read_bytes()
-    cache_environment()
+    tidied_folder()
     assert entry.read_bytes() == whole
     entry.write_bytes(whole[: len(whole) // 2])
     work()
@@ -91,13 +84,13 @@ def test_workers_keep_what_they_compile_at_home_and_a_truncated_entry_heals(home
 
     last_year = time.time() - 365 * 24 * 3600
     os.utime(entry, (last_year, last_year))
-    cache_environment()
+    tidied_folder()
     assert not entry.exists()
 
 
-def test_workers_do_without_a_home_that_cannot_be_written(home):
+def test_srpr_does_without_a_home_that_cannot_be_written(home):
     home.touch()
-    assert cache_environment() == {}
+    assert tidied_folder() is None
 
 
 def test_ctrl_c_in_a_write_leaves_no_temporary_file(tmp_path, monkeypatch):

@@ -2,13 +2,12 @@
 
 import shutil
 
-import nbformat
 import pandas as pd
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from scripts import publish
 from srpr.errors import SrprError
+from srpr.experiments.shipped import TRAINED
 from srpr.paper import tables
 from srpr.settings import pretraining
 from srpr.store.files import write
@@ -22,12 +21,10 @@ CELL = {"encoder": "cnn", "reasoner": "predinet", "benchmark": "bc_cp", "seed": 
 def checkout(tmp_path, monkeypatch):
     root = tmp_path / "checkout"
     (root / "results").mkdir(parents=True)
-    (root / "notebooks").mkdir()
     for name in ("table1.csv", "claims.csv"):
         shutil.copy(REFERENCE / name, root / "results")
     monkeypatch.setattr(tables, "REFERENCE_FOLDERS", {"cpu": root / "results", "faithful": root / "results/faithful"})
     monkeypatch.setattr(publish, "SHIPPED", Store(root / "weights"))
-    monkeypatch.setattr(publish, "NOTEBOOKS", root / "notebooks")
     return root
 
 
@@ -85,16 +82,15 @@ def test_a_folder_of_no_clear_profile_is_refused(checkout, tmp_path, profiles):
         publish.publish(tmp_path)
 
 
-@pytest.mark.parametrize(("source", "failed", "published"), [("1", None, True), ("2", None, False), ("1", True, False)])
-def test_outputs_are_published_only_from_a_finished_run_of_the_same_code(checkout, tmp_path, source, failed, published):
-    record(tmp_path, "cpu")
-    target = checkout / "notebooks" / "20_mine.ipynb"
-    nbformat.write(new_notebook(cells=[new_code_cell("1")], metadata={"srpr": {"runs": "each_seed"}}), target)
-    cell = new_code_cell(source, execution_count=2, outputs=[new_output("stream", text="done")])
-    papermill = {"exception": failed, "parameters": {"profile": "cpu"}}
-    executed = new_notebook(cells=[cell], metadata={"papermill": papermill})
-    write(tmp_path / "notebooks" / "20_mine-seed0.ipynb", nbformat.writes(executed))
-    publish.publish(tmp_path)
-    kept = nbformat.read(target, as_version=4)
-    assert bool(kept.cells[0].outputs) == published
-    assert kept.metadata == {"srpr": {"runs": "each_seed"}}
+def test_only_a_whole_quick_store_is_shipped_and_its_runs_are_marked(tmp_path):
+    store = Store(tmp_path / "store")
+    trained = Store(tmp_path / "trained")
+    write(trained.root / "older-seed0-0123456789ab" / "run.json", "{}")
+    with pytest.raises(SrprError, match="lacks .*Train all of quick"):
+        publish.publish_runs(store, trained)
+    assert len(trained.runs()) == 1
+
+    for run in TRAINED.runs():
+        run.copy_to(store.root / run.folder.name, shipped=False)
+    publish.publish_runs(store, trained)
+    assert [run.record for run in trained.runs()] == [run.record for run in TRAINED.runs()]

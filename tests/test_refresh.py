@@ -8,12 +8,10 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from scripts import refresh
-from scripts.refresh import Cells, Passage
+from scripts.refresh import Passage
 from srpr.errors import SrprError
-from srpr.models.penalties import l1
 from srpr.paper import tables
-from srpr.plots.text import source
-from srpr.store.places import NOTEBOOKS, REFERENCE
+from srpr.store.places import REFERENCE
 
 PAGE = "# One\n\nA first.\n\n## Two\n\nOther words.\n\nA second.\n\n| old |\n\n## Three\n\nThe third.\n"
 
@@ -35,7 +33,7 @@ def contents(folder):
 
 def saved(path, sources):
     """A notebook whose cells have these ids and sources, and a stale output each."""
-    cells = [new_code_cell("profile = seed = out = None", metadata={"tags": ["parameters"]}, execution_count=1)]
+    cells = [new_code_cell("profile = out = 'mine'", metadata={"tags": ["parameters"]}, execution_count=1)]
     for count, (name, code) in enumerate(sources.items(), start=2):
         stale = new_output("execute_result", {"text/markdown": "stale"}, execution_count=count)
         cells.append(new_code_cell(code, id=name, execution_count=count, outputs=[stale]))
@@ -88,34 +86,25 @@ def test_a_passage_is_not_looked_for_under_another_heading(heading):
         refresh.with_passage(PAGE, Passage("page.md", heading, "The", "The new one."))
 
 
-def test_only_the_chosen_cells_are_executed_and_shown(tmp_path):
-    sources = {"setup": "name = profile\nname", "train": "1 / 0", "read": "f'{name} {seed}'"}
-    path = saved(tmp_path / "mine.ipynb", sources)
-    before = outputs_of(path)
-    refresh.execute_again(path, Cells(never=["train"], unshown=["setup"]), tmp_path)
-    fresh = new_output("execute_result", {"text/plain": "'quick 0'"}, execution_count=4)
-    assert outputs_of(path) == before | {"read": fresh}
+def test_a_notebook_gets_the_outputs_of_its_default_parameters(tmp_path):
+    path = saved(tmp_path / "mine.ipynb", {"read": "profile", "where": f"out == {str(tmp_path)!r}"})
+    refresh.execute_again(path, tmp_path)
+    assert outputs_of(path) == {
+        "read": new_output("execute_result", {"text/plain": "'mine'"}, execution_count=2),
+        "where": new_output("execute_result", {"text/plain": "True"}, execution_count=3),
+    }
 
 
-def test_a_cell_that_prints_leaves_its_notebook_as_it_was(tmp_path):
-    path = saved(tmp_path / "mine.ipynb", {"first": "1", "loud": "print('careful')"})
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("print('careful')", "'second' of mine.ipynb printed or warned:\ncareful"),
+        ("import os; os.makedirs(f'{out}/store/new-seed0-hash')", "mine.ipynb trained new-seed0-hash. Ship that"),
+    ],
+)
+def test_a_cell_that_prints_or_trains_leaves_its_notebook_as_it_was(tmp_path, code, message):
+    path = saved(tmp_path / "mine.ipynb", {"first": "1", "second": code})
     before = path.read_bytes()
-    with pytest.raises(SrprError, match="'loud' of mine.ipynb printed or warned:\ncareful"):
-        refresh.execute_again(path, Cells(), tmp_path)
+    with pytest.raises(SrprError, match=message):
+        refresh.execute_again(path, tmp_path)
     assert path.read_bytes() == before
-
-
-@pytest.mark.parametrize("name", refresh.READING_CELLS)
-def test_the_listed_cells_exist(name):
-    notebook = nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
-    assert refresh.chosen_cells(notebook, name, refresh.READING_CELLS[name])
-    with pytest.raises(SrprError, match=f"{name} has no code cell 'renamed'"):
-        refresh.chosen_cells(notebook, name, Cells(never=["renamed"]))
-
-
-def test_shown_source_is_redone_without_executing_other_cells(tmp_path):
-    imports = "from srpr.models.penalties import l1\nfrom srpr.plots.text import source\n1 / 0"
-    path = saved(tmp_path / "mine.ipynb", {"imports": imports, "shown": "source(l1)"})
-    refresh.refresh_source(path)
-    shown = {name: output.data["text/markdown"] for name, output in outputs_of(path).items()}
-    assert shown == {"imports": "stale", "shown": source(l1).data}

@@ -30,6 +30,15 @@ jobs:
       # Old libraries use what their own newer dependencies have deprecated.
       - run: tests/run.sh --numprocesses 2 --dist loadscope -W default::DeprecationWarning
 
+  installed:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - run: tests/install.sh wheel # every notebook trains, on the smoke profile
+
   wheels:
     runs-on: ubuntu-latest
     steps:

@@ -11,7 +11,7 @@ from jaxtyping import Bool, Int
 from srpr.data.user_data import Source, Split, TaskScenes, checked_split, read
 from srpr.errors import SrprError
 
-_SAMPLE = 64  # generated scenes that stand for their generator
+SAMPLE_SCENES = 64  # generated scenes that stand for their generator
 _LONGEST_NAME = 80
 
 
@@ -81,7 +81,7 @@ class Task:
     @cached_property
     def sample(self) -> TaskScenes:
         """Some training scenes, which show the shapes of all."""
-        return self.given.train if self.given else self._generated(_SAMPLE, 0, "train")
+        return self.given.train if self.given else self._generated(SAMPLE_SCENES, 0, "train")
 
     @cached_property
     def fingerprint(self) -> str | None:
@@ -90,7 +90,7 @@ class Task:
             return self.given.fingerprint()
         if not self.is_own:
             return None
-        return Split(self.sample, self._generated(_SAMPLE, 0, "test")).fingerprint()
+        return Split(self.sample, self._generated(SAMPLE_SCENES, 0, "test")).fingerprint()
 
     def scenes(self, n: int, n_test: int, seed: int) -> Split:
         """The given scenes, or else `n` new ones to train on. Those that are held out are the same for every seed."""

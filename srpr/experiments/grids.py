@@ -18,11 +18,12 @@ from srpr.experiments import resolve
 from srpr.experiments.describe import varied_settings
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.result import metrics_of
-from srpr.experiments.running import run
+from srpr.experiments.running import run, store_of
 from srpr.experiments.sending import packed
 from srpr.progress import NO_BARS, progress_bar
 from srpr.store.places import output_folder
 from srpr.store.runs import Run, Store
+from srpr.store.tables import SHIPPED_RUN
 from srpr.workers import start_worker, stop_worker
 
 _POLL_SECONDS = 0.3
@@ -90,7 +91,10 @@ def _in_parallel(groups: dict[str, list[Experiment]], waiting: list[list[Run]], 
 
 
 def run_many(
-    experiments: Iterable[Experiment], out: str | PathLike[str] | None = None, jobs: int | None = None
+    experiments: Iterable[Experiment],
+    out: str | PathLike[str] | None = None,
+    jobs: int | None = None,
+    shipped: bool = False,
 ) -> pd.DataFrame:
     """Run some experiments, or find them in the store. If it is stopped, the same call carries on.
 
@@ -98,6 +102,7 @@ def run_many(
         experiments: They may use classes and functions of your own, from a notebook too.
         out: The output folder. The default is `outputs/<profile>`, for the first one's profile.
         jobs: How many worker processes. The default is one for each core, or one on a GPU. With 1, it runs here.
+        shipped: As in `srpr.run`. The table then says in `shipped_run` which rows rest on a shipped run.
 
     Returns:
         One row for each experiment, in order: the settings that vary among them, the `seed`, the metrics, and the
@@ -108,7 +113,11 @@ def run_many(
     store = Store(folder / "store")
     store.check()
     stages = [resolve.stages(experiment, experiment.tasks, store) for experiment in listed]
-    runs = [[store.at(stage) for stage in own] for own in stages]
+    stores = [store_of(experiment, own[0], store, shipped) for experiment, own in zip(listed, stages, strict=True)]
+    runs = [[home.at(stage) for stage in own] for home, own in zip(stores, stages, strict=True)]
+    for experiment, home in zip(listed, stores, strict=True):
+        if shipped and home != store:  # scoring is too little work for a worker
+            run(experiment, folder, shipped=True)
 
     groups: dict[str, list[Experiment]] = defaultdict(list)
     waiting = []
@@ -126,4 +135,6 @@ def run_many(
                 bar.update()
 
     results = pd.DataFrame([metrics_of(own) | {"folder": str(own[-1].folder)} for own in runs])
+    if shipped:
+        results[SHIPPED_RUN] = [home != store for home in stores]
     return pd.concat([varied_settings(listed), results], axis=1)

@@ -1,10 +1,11 @@
 """The scenes that each stage reads. The last few sets stay in memory, since a sweep reads them again and again."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from cachetools import LRUCache, cached
+from cachetools import LRUCache
 from jaxtyping import Shaped
 
 from srpr.data.scenes import Scenes
@@ -18,10 +19,12 @@ from srpr.models.parts import encoder_part, extensions_of
 from srpr.models.slots.autoencoder import SlotAutoencoder
 from srpr.settings import Stage1, Stage2
 from srpr.settings.own import name_of
+from srpr.store.encoded import encoded_once
 from srpr.store.runs import Run
 from srpr.training.curriculum import Examples, inputs_of
 
 _KEPT_BYTES = 700e6  # holds one stage 1 and the two tasks that it transfers to
+_LEAST_ON_DISK = 1000  # scenes; fewer are encoded in a moment
 _VALIDATION_SHARE = 0.1  # of a user's training scenes, where the recipe needs some
 
 
@@ -86,13 +89,20 @@ class Reading(NamedTuple):
             inputs = inputs * kept
         return inputs
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether no code of a user's has a part in it."""
+        return all(type(extension).__module__.startswith("srpr.") for extension in self.extensions)
+
     def examples(self, scenes: TaskScenes, slots: SlotAutoencoder | None, width: int | None = None) -> Examples:
         """The same, with the questions and their answers."""
         quiz = scenes.quiz(width)
         return Examples(self.inputs(scenes, slots), quiz.questions, quiz.answers)
 
 
-def _read(task: Task, n: int, n_test: int, seed: int, validates: bool, reading: Reading) -> StageInputs:
+def _read(
+    task: Task, n: int, n_test: int, seed: int, validates: bool, reading: Reading, first: int | None
+) -> StageInputs:
     train, test, validation = task.scenes(n, n_test, seed)
     if validates and validation is None:
         order = np.random.default_rng(0).permutation(len(train))
@@ -102,15 +112,25 @@ def _read(task: Task, n: int, n_test: int, seed: int, validates: bool, reading: 
     slots = reading.slots()
     if slots and task.fingerprint and train.images is not None:
         slots.warn_if_foreign(train.images)
+    width = train.quiz().questions.shape[-1]
+    if first:
+        train = train[np.arange(min(first, len(train)))]  # a copy, where a slice would keep all the rest in memory
 
-    def encoded(scenes: TaskScenes, width: int | None = None) -> Inputs:
+    def encoded(scenes: TaskScenes, *generated_with: object) -> Inputs:
+        encode = partial(reading.inputs, scenes, slots)
+        if slots and reading.is_ours and not task.fingerprint and len(scenes) >= _LEAST_ON_DISK:
+            slots_hash = reading.pretraining and reading.pretraining.record["digest"]
+            described = (task.name, generated_with, len(scenes), slots_hash, reading._replace(pretraining=None))
+            inputs = encoded_once(encode, slots, described)
+        else:
+            inputs = encode()
+        quiz = scenes.quiz(width)
         kept = scenes if reading.extensions else replace(scenes, masks=None)
-        return Inputs(kept, reading.examples(scenes, slots, width))
+        return Inputs(kept, Examples(inputs, quiz.questions, quiz.answers))
 
-    first = encoded(train)
-    width = first.examples.questions.shape[-1]
     held_out = {"validation_": validation, "": test}
-    return StageInputs(first, {prefix: encoded(scenes, width) for prefix, scenes in held_out.items() if scenes})
+    scored_on = {prefix: encoded(scenes, prefix) for prefix, scenes in held_out.items() if scenes}
+    return StageInputs(encoded(train, "train", n, seed), scored_on)
 
 
 def _bytes(inputs: StageInputs) -> int:
@@ -119,13 +139,37 @@ def _bytes(inputs: StageInputs) -> int:
     return sum({id(array): array.nbytes for array in arrays}.values())
 
 
-_read_once = cached(LRUCache(_KEPT_BYTES, _bytes))(_read)
+_kept: LRUCache[tuple, StageInputs] = LRUCache(_KEPT_BYTES, _bytes)
 
 
-def stage_inputs(settings: Stage1 | Stage2, given: Task | None, slots: Run | None) -> StageInputs:
-    """What a stage reads. `given` is its task, by default the one that it names. `slots` is the pretraining run."""
+def _make_room(task: Task, scenes: int) -> None:
+    """Let go of older sets before a new one is made, so that the memory never holds both."""
+    needed = scenes * task.sample.content[0].nbytes
+    while _kept and _kept.currsize + needed > _KEPT_BYTES:
+        _kept.popitem()
+
+
+def stage_inputs(
+    settings: Stage1 | Stage2, given: Task | None, slots: Run | None, first: int | None = None
+) -> StageInputs:
+    """What a stage reads.
+
+    Args:
+        settings: The stage's.
+        given: Its task. The default is the one that it names.
+        slots: The pretraining run, if it has one.
+        first: If only so many of the training scenes are needed, the rest are not encoded.
+    """
     task = given or TASKS[settings.task]
     recipe = settings.recipe
     reading = Reading.of(settings.source if isinstance(settings, Stage2) else settings, slots)
-    read = _read if task.given else _read_once
-    return read(task, recipe.scenes, recipe.test_scenes, settings.seed, recipe.plateau is not None, reading)
+    arguments = (task, recipe.scenes, recipe.test_scenes, settings.seed, recipe.plateau is not None, reading, first)
+    if task.given:
+        return _read(*arguments)
+    if arguments in _kept:
+        return _kept[arguments]
+    _make_room(task, recipe.scenes + 2 * recipe.test_scenes)
+    inputs = _read(*arguments)
+    if _bytes(inputs) <= _KEPT_BYTES:
+        _kept[arguments] = inputs
+    return inputs

@@ -22,6 +22,7 @@ from srpr.settings import PROFILES, Schedule, Stage1, Stage2, pretraining
 from srpr.settings.own import OwnPart, name_of
 from srpr.settings.sizes import EncoderSizes
 from srpr.store.runs import Run, Store
+from srpr.store.tables import SHIPPED_RUN
 
 Stages = tuple[Stage1] | tuple[Stage1, Stage2]
 _SHOWN = ("encoder", "reasoner", "attention", "penalty", "strength", "question", "missing", "data", "code")
@@ -172,16 +173,21 @@ def _row(run: Run) -> dict[str, Any]:
     return {"stage": "stage 2", "task": settings["task"], "first_task": first.task} | row | record["metrics"]
 
 
-def list_runs(out: str | PathLike[str]) -> pd.DataFrame:
+def list_runs(out: str | PathLike[str], shipped: bool = False) -> pd.DataFrame:
     """One row for each finished run, with its settings, its metrics and its `folder`.
 
     Args:
         out: An output folder, or its `store`.
+        shipped: Whether to list the shipped runs that it has taken too. `shipped_run` then says which they are.
     """
     folder = Path(out).expanduser().resolve()
     if not folder.is_dir():
         raise SrprError(f"There is no folder {folder}.")
     store = Store(folder / "store" if (folder / "store").is_dir() else folder)
     store.check()
-    rows = [_row(run) | {"folder": str(run.folder)} for run in store.runs() if run.finished]
+    runs = store.runs() + (store.for_shipped.runs() if shipped else [])
+    finished = [run for run in runs if run.finished]
+    rows = [_row(run) | {"folder": str(run.folder)} for run in finished]
+    if shipped:
+        rows = [row | {SHIPPED_RUN: run.shipped} for row, run in zip(rows, finished, strict=True)]
     return pd.DataFrame(rows, columns=None if rows else pd.Index(["stage", "task", "seed", "folder"]))

@@ -12,6 +12,7 @@ from srpr.data.pixels import as_pixels
 from srpr.data.scenes import Scenes
 from srpr.errors import SrprError, SrprWarning, check_choice
 from srpr.experiments import local
+from srpr.experiments.shipped import TRAINED, store_for
 from srpr.experiments.slots import Pretrained, images_fingerprint, slot_run
 from srpr.models.convolution import map_side
 from srpr.models.encoders import found_objects
@@ -20,6 +21,7 @@ from srpr.settings import PROFILES, Pretraining
 from srpr.settings.base import Seed, Settings, explained
 from srpr.settings.pretrainings import on_own_images
 from srpr.settings.sizes import SLOTS
+from srpr.store.compiled import keep_compiled
 from srpr.store.files import write
 from srpr.store.places import output_folder
 from srpr.store.runs import Store
@@ -64,6 +66,7 @@ def pretrain(
     out: str | PathLike[str] | None = None,
     kind: str = "local",
     steps: int | None = None,
+    shipped: bool = False,
 ) -> Pretrained:
     """Train a Slot Attention to redraw some images, or load it if that has been done. It sees no label or mask.
 
@@ -79,6 +82,7 @@ def pretrain(
         kind: "local" is `local_sa`, for objects on a plain background. "paper" is the paper's Slot Attention, trained
             through a spatial-broadcast decoder on squared error.
         steps: How long to train. The default is the `quick` profile's.
+        shipped: Whether to take the run that ships with srpr, if these are notebook 14's images and settings.
     """
     from srpr.plots.style import as_png  # importing it restyles Matplotlib
 
@@ -87,13 +91,18 @@ def pretrain(
         hints = _Hints(slots=slots, object_size=object_size, steps=steps, seed=seed)
     except ValidationError as error:
         raise explained(error) from None
-    store = Store(output_folder(out, _PROFILE) / "store")
+    own = Store(output_folder(out, _PROFILE) / "store")
+    keep_compiled()
     given = load_scenes(images) if isinstance(images, str | PathLike) else images
     if isinstance(given, Scenes) and given.images is None:
         raise SrprError("These scenes have no images to pretrain on.")
     pixels = as_pixels(given.images if isinstance(given, Scenes) else given)
     settings = _local_kind(pixels, hints) if kind == "local" else _paper_kind(pixels, hints)
 
+    store = store_for(own, settings, shipped)
+    if store != own:
+        original = Pretrained(TRAINED.at(settings))
+        store.adopt(original.run, settings, metrics={"unexplained": original.model.redrawing_error(pixels)})
     found = Pretrained(slot_run(_PROFILE, settings, store, lambda: pixels))
     picture = found.run.folder / "found.png"
     if not picture.exists():

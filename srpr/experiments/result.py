@@ -64,7 +64,14 @@ class Result:
         e = self.experiment
         sources = "".join(f"\n  {line}" for line in self.sources) if any(stage.data for stage in self.stages) else ""
         name = f"{e.encoder} {e.reasoner} on {e.benchmark_name}, {e.profile} seed {e.seed}"
+        if self.shipped:
+            name += ", from a shipped run"
         return f"Result({name}: {self.metrics}{sources})"
+
+    @property
+    def shipped(self) -> bool:
+        """Whether it rests on one of the trained runs that ship with srpr, and so was not wholly trained here."""
+        return any(run.shipped for run in (self.pretraining, *self.runs) if run)
 
     @property
     def sources(self) -> list[str]:

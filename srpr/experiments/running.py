@@ -10,10 +10,12 @@ from srpr.errors import SrprError
 from srpr.experiments import resolve
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.result import Result
+from srpr.experiments.shipped import SHIPPED_PROFILE, store_for, take_stages
 from srpr.experiments.slots import Pretrained, slot_run
 from srpr.experiments.stages import load_stage1, load_stage2, train_stage1, train_stage2
 from srpr.models.slots.autoencoder import Images
 from srpr.settings import RunSettings, Stage1
+from srpr.store.compiled import keep_compiled
 from srpr.store.places import output_folder
 from srpr.store.runs import Checkpoints, Outcome, Run, Store
 
@@ -31,7 +33,15 @@ def _pretraining_run(experiment: Experiment, first: Stage1, task: Task, store: S
     return slot_run(experiment.profile, settings, store, images if settings.data else None)
 
 
-def run(experiment: Experiment, out: str | PathLike[str] | None = None, data: UserData = None) -> Result:
+def store_of(experiment: Experiment, first: Stage1, own: Store, shipped: bool) -> Store:
+    """Where an experiment's runs belong. `first` is its stage 1, and `own` is the output folder's store."""
+    slots = experiment.encoder.run if isinstance(experiment.encoder, Pretrained) else None
+    return store_for(own, first, shipped and experiment.profile == SHIPPED_PROFILE, slots)
+
+
+def run(
+    experiment: Experiment, out: str | PathLike[str] | None = None, data: UserData = None, shipped: bool = False
+) -> Result:
     """Train whatever part of an experiment is not yet stored, and load the rest.
 
     Args:
@@ -40,14 +50,19 @@ def run(experiment: Experiment, out: str | PathLike[str] | None = None, data: Us
         data: Your own scenes in place of the generated ones: one entry for each stage, in order or by task name.
             An entry is a dataset or a path, of which a fifth is held out for testing; or a (train, test) pair; or
             None. So on a curriculum, `data=(a, b)` trains stage 1 on `a` and stage 2 on `b`.
+        shipped: Whether to take a trained run that ships with srpr, where there is one, and score it here.
     """
     if not isinstance(experiment, Experiment):
         raise SrprError(f"srpr.run takes an Experiment, not {type(experiment).__name__}. srpr.load opens a folder.")
-    store = Store(output_folder(out, experiment.profile) / "store")
+    own = Store(output_folder(out, experiment.profile) / "store")
+    own.check()
+    keep_compiled()
     tasks = with_data(experiment.tasks, data)
     if data is not None:
         resolve.check(experiment, tasks)
-    stages = resolve.stages(experiment, tasks, store)
+    stages = resolve.stages(experiment, tasks, own)
+    first = stages[0]
+    store = store_of(experiment, first, own, shipped)
 
     def fetch(stage: RunSettings, train: Callable[[Checkpoints], Outcome]) -> Run:
         def with_profile(journal: Checkpoints) -> Outcome:  # which is in no hash, but which `load` reports
@@ -56,8 +71,9 @@ def run(experiment: Experiment, out: str | PathLike[str] | None = None, data: Us
 
         return store.fetch(stage, with_profile)
 
-    first = stages[0]
     slots = _pretraining_run(experiment, first, tasks[0], store)
+    if shipped and store != own:
+        take_stages(stages, tasks, slots, store)
     runs = [fetch(first, partial(train_stage1, first, tasks[0], slots))]
     model = source = load_stage1(runs[0], first)
     if len(stages) == 2:

@@ -76,9 +76,10 @@ def _tree_scenes(result: Result, data: UserData, scenes: int | None) -> tuple[np
     """The inputs that trees are fitted on, and the examples that they are scored on."""
     if scenes is not None and scenes < 1:
         raise SrprError(f"The trees need at least one scene, not {scenes}.")
-    inputs = last_inputs(result, data)
+    task = _last_task(result, data)
     n = scenes or PROFILES[result.experiment.profile].tree_scenes
-    rows = _last_task(result, data).some_rows(len(inputs.train.scenes), n)
+    inputs = stage_inputs(result.stages[-1], task, result.pretraining, first=None if task.given else n)
+    rows = task.some_rows(len(inputs.train.scenes), n)
     return inputs.train.examples.inputs[rows], inputs.held_out[""].examples
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from srpr.data.task import Task
+from srpr.data.task import SAMPLE_SCENES, Task
 from srpr.experiments.inputs import Reading, StageInputs, stage_inputs
 from srpr.models.build import build_head, build_network
 from srpr.models.network import Network
@@ -31,6 +31,13 @@ def _scored(network: Network, first: Stage1, inputs: StageInputs, label: str = "
     for prefix, (scenes, data) in inputs.held_out.items():
         metrics |= scenes.quiz().scores(predict(network, data, evaluation_size(first)), prefix + label)
     return metrics
+
+
+def scores(network: Network, settings: Stage1 | Stage2, task: Task, slots: Run | None) -> dict[str, float]:
+    """A trained network's accuracies on the scenes that its stage holds out."""
+    few = settings.recipe.changed(scenes=SAMPLE_SCENES)  # the held-out scenes do not depend on the training scenes
+    inputs = stage_inputs(settings.changed(recipe=few), task, slots)
+    return _scored(network, settings.source if isinstance(settings, Stage2) else settings, inputs)
 
 
 def _validation(settings: Stage1 | Stage2, inputs: StageInputs) -> Examples | None:

@@ -8,10 +8,14 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from srpr.errors import SrprError
 from srpr.settings import PROFILES
 from srpr.store.places import NOTEBOOKS, output_folder
+
+if TYPE_CHECKING:
+    from srpr.paper.study import Study
 
 BENCH_CASES = ("predinet", "slot_predinet", "relation_net", "slot_attention")
 _LEAST_SLURM_MINUTES = 3  # a job is stopped 90 seconds before its limit, and up to a minute before that
@@ -27,6 +31,7 @@ def _whole(least: int) -> Callable[[str], int]:
 
 
 def _run(args: argparse.Namespace) -> int:
+    from srpr.experiments.shipped import SHIPPED_PROFILE
     from srpr.jobs.costs import duration
     from srpr.jobs.links import relink_executed
     from srpr.jobs.plan import plan
@@ -36,37 +41,39 @@ def _run(args: argparse.Namespace) -> int:
     from srpr.paper.study import Study
 
     started = time.monotonic()
-    out = output_folder(args.out, args.profile)
+    profile = args.profile or (SHIPPED_PROFILE if args.shipped else "cpu")
+    out = output_folder(args.out, profile)
     request = (args.slurm_time, args.slurm_account, args.slurm_qos, args.slurm_wckey)
     if any(request) and not args.slurm:
         raise SrprError("The --slurm-... options need --slurm PARTITION.")
     cluster = Cluster(args.slurm, *request) if args.slurm else None
-    jobs = plan(args.notebooks.resolve(), args.profile, args.seeds, args.only, out)
+    jobs = plan(args.notebooks.resolve(), profile, args.seeds, args.only, out, args.shipped)
     if problems := run_jobs(jobs, args.jobs, cluster):
         print(
             "", *problems, "Finished runs are kept: the same command carries on from them.", sep="\n", file=sys.stderr
         )
     relink_executed(out / "notebooks")
-    seeds = args.seeds or PROFILES[args.profile].seeds
-    site = build_site(Study(args.profile, seeds[0], out))
+    seeds = args.seeds or PROFILES[profile].seeds
+    study = Study(profile, seeds[0], out, args.shipped)
+    site = build_site(study)
     if problems:
         return 1
-    _print_table1(args.profile, out)
+    _print_table1(study)
     print(f"\nDone in {duration(time.monotonic() - started)}.")
     print(f"Notebooks: {out / 'notebooks'}\nFigures:   {out / 'figures'}\nTables:    {out / '*.csv'}")
     print(f"Site:      {site}")
     return 0
 
 
-def _print_table1(profile: str, out: Path) -> None:
-    from srpr.paper.study import SMOKE_WARNING, Study
+def _print_table1(study: "Study") -> None:
+    from srpr.paper.study import SMOKE_WARNING
     from srpr.paper.table1 import LEGEND, as_text, summarise
     from srpr.paper.tables import reference
 
-    if profile == "smoke":
+    if study.profile == "smoke":
         print(f"\nThis was a {SMOKE_WARNING}.")
-    elif (out / "table1.csv").exists():
-        rows, caption = Study(profile, out=out).table("table1")
+    elif (study.out / "table1.csv").exists():
+        rows, caption = study.table("table1")
         table = as_text(summarise(rows, reference("paper_table1")))
         print(f"\nTable 1: test accuracy in percent ({caption})\n\n{table.to_string()}\n\n{LEGEND}")
 
@@ -83,6 +90,8 @@ def _status(args: argparse.Namespace) -> int:
         store.check()
         runs = store.runs()
         print(f"{store.root.parent}: {sum(run.finished for run in runs)} of {len(runs)} started runs are finished")
+        if taken := store.for_shipped.runs():
+            print(f"  {len(taken)} more, in {store.for_shipped.root}, are shipped runs or were trained on top of them")
         for run in runs:
             try:
                 at = run.progress() or (0, "?")
@@ -118,7 +127,12 @@ def _parser() -> argparse.ArgumentParser:
         return sub
 
     run = command("run", _run, "Execute the notebooks for each seed, training whatever is not yet stored.")
-    run.add_argument("--profile", choices=PROFILES, default="cpu", help="sizes, steps and seeds (default: cpu)")
+    run.add_argument(
+        "--profile", choices=PROFILES, help="sizes, steps and seeds (default: cpu, or quick with --shipped)"
+    )
+    run.add_argument(
+        "--shipped", action="store_true", help="score the trained runs that ship with srpr, and train only any others"
+    )
     run.add_argument("--seeds", type=_whole(0), nargs="+", metavar="N", help="default: the profile's")
     run.add_argument("--only", nargs="+", metavar="NN", help="notebook numbers, such as 03 06")
     run.add_argument("--out", metavar="DIR", help="default: outputs/<profile>")

@@ -1,50 +1,77 @@
-"""The time left in a plan, from the store and this machine's matrix-multiply rate."""
+"""The time left in a plan, from the store, from recorded times, and from this machine's pace."""
 
 from collections.abc import Iterable, Sequence
-from math import sqrt
 
+from srpr.experiments.shipped import SHIPPED_PROFILE, SHIPPED_SEED, TRAINED
 from srpr.jobs.plan import Job
-from srpr.jobs.run_time import FITTED_RATE, run_seconds
+from srpr.jobs.run_time import run_seconds
+from srpr.paper.tables import reference
 from srpr.settings import PROFILES, RunSettings, Stage2
 from srpr.store.runs import Run, Store
 
-_JOB_SECONDS = 15.0  # start-up and figures
-_TREE_SECONDS_A_SCENE = 0.007  # for one row of the sweep
 _UNITS = (("s", 1, 90), ("min", 60, 120), ("h", 3600, 72))  # each with its seconds, and the most of it to show
 _DAY = 86_400
 
 
-class Forecast:
-    """The work left in a plan, read from the store."""
+def _tree_scenes(profile: str, runs: Iterable[RunSettings]) -> int:
+    """How many scenes a sweep fits its trees to, over all of these runs."""
+    return PROFILES[profile].tree_scenes * sum(isinstance(settings, Stage2) for settings in runs)
 
-    def __init__(self, jobs: Sequence[Job], store: Store, matmul_rate: float) -> None:
+
+class Forecast:
+    """The work left in a plan, read from the store.
+
+    Args:
+        jobs: The plan.
+        store: Where its runs go.
+        pace: This machine's, as `srpr.jobs.pace` gives it.
+    """
+
+    def __init__(self, jobs: Sequence[Job], store: Store, pace: float) -> None:
         self.jobs = jobs
-        self.scale = sqrt(FITTED_RATE / matmul_rate)  # only part of a step is matrix products
+        recorded = reference("whole_job").set_index(["kind", "name"])
+        self.notebook_seconds = recorded.loc["notebook"]
+        self.scale = pace / recorded.at[("machine", "seconds of one step"), "trained"]
         self.runs: dict[Job, dict[Run, RunSettings]] = {}
+        self.whole_sweeps: dict[Job, int] = {}  # the scenes that its trees would see in the recorded job
         seen: set[RunSettings] = set()
         for job in jobs:  # a run counts for the first job that asks for it
-            self.runs[job] = {store.at(settings): settings for settings in job.runs() if settings not in seen}
-            seen.update(self.runs[job].values())
+            takes_shipped = job.shipped and job.profile == SHIPPED_PROFILE
+            trained = [run for run in job.runs() if not (takes_shipped and TRAINED.at(run).finished)]
+            self.runs[job] = {store.at(settings): settings for settings in trained if settings not in seen}
+            seen.update(trained)
+            if job.grid.fits_trees:
+                self.whole_sweeps[job] = _tree_scenes(SHIPPED_PROFILE, job.grid.runs(SHIPPED_PROFILE, SHIPPED_SEED))
 
     def every_run(self) -> list[Run]:
-        """The runs of all the jobs, each once."""
+        """The runs that the jobs train or have trained, each once."""
         return [run for own in self.runs.values() for run in own]
+
+    def _beside_training(self, job: Job, unfinished: Iterable[RunSettings]) -> float:
+        """The time for its start-up, analysis and figures: what its notebook took with shipped runs."""
+        column = "trained" if job.grid.trains_own_parts and not job.shipped else "shipped"
+        recorded = self.notebook_seconds[column]
+        seconds = recorded.get(job.notebook.stem, recorded.min())
+        if job in self.whole_sweeps:
+            seconds *= max(1, _tree_scenes(job.profile, unfinished) / self.whole_sweeps[job])
+        return seconds
 
     def job_seconds(self, job: Job) -> float:
         """The time that a job still needs."""
-        left = _JOB_SECONDS + job.grid.analysis_seconds
-        for run, settings in self.runs[job].items():
-            if run.finished:
-                continue
+        unfinished = {run: settings for run, settings in self.runs[job].items() if not run.finished}
+        left = self._beside_training(job, unfinished.values())
+        for run, settings in unfinished.items():
             done, _ = run.progress() or (0, 0)
             left += run_seconds(settings, done)
-            if job.grid.fits_trees and isinstance(settings, Stage2):
-                left += _TREE_SECONDS_A_SCENE * PROFILES[job.profile].tree_scenes
         return left * self.scale
 
     def in_order(self) -> list[Job]:
-        """The jobs, longest first, which keeps the workers busy to the end."""
-        return sorted(self.jobs, key=self.job_seconds, reverse=True)
+        """The jobs that have the longest chain of work hanging on them come first, so that no worker idles."""
+        chains: dict[Job, float] = {}
+        for job in reversed(self.jobs):  # a plan lists each job after those that it waits for
+            waiting = [seconds for later, seconds in chains.items() if job.name in later.after]
+            chains[job] = self.job_seconds(job) + max(waiting, default=0)
+        return sorted(self.jobs, key=chains.__getitem__, reverse=True)
 
     def seconds(self, workers: int, ended: Iterable[str] = ()) -> float:
         """The time until the last job ends, by playing the schedule through."""

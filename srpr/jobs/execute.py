@@ -9,7 +9,8 @@ from pathlib import Path
 from srpr.progress import NO_BARS
 from srpr.workers import become_worker
 
-PARAMETERS = ("profile", "seed", "out")
+PARAMETERS = ("profile", "seed", "out")  # that every notebook must have
+_SHIPPED = "shipped"  # the parameter of those that can take shipped runs
 
 
 def outcome_file(out: Path, name: str) -> Path:
@@ -26,7 +27,12 @@ def _use_this_interpreter(folder: Path) -> None:
     os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, [str(folder), os.environ.get("JUPYTER_PATH")]))
 
 
-def execute(notebook: Path, name: str, profile: str, seed: int, out: Path) -> bool:
+def for_papermill(path: Path) -> str:
+    """papermill reads braces in a path as a template."""
+    return str(path).replace("{", "{{").replace("}", "}}")
+
+
+def execute(notebook: Path, name: str, profile: str, seed: int, out: Path, shipped: bool = False) -> bool:
     """Execute a notebook into `out/notebooks`, write its outcome, and say whether it succeeded."""
     import papermill
 
@@ -37,10 +43,13 @@ def execute(notebook: Path, name: str, profile: str, seed: int, out: Path) -> bo
     with tempfile.TemporaryDirectory() as folder:
         _use_this_interpreter(Path(folder))
         try:
+            parameters = dict(zip(PARAMETERS, (profile, seed, str(out)), strict=True))
+            if _SHIPPED in papermill.inspect_notebook(for_papermill(notebook)):
+                parameters[_SHIPPED] = shipped
             papermill.execute_notebook(
-                # papermill reads braces in a path as a template
-                *(str(path).replace("{", "{{").replace("}", "}}") for path in (notebook, executed)),
-                parameters=dict(zip(PARAMETERS, (profile, seed, str(out)), strict=True)),
+                for_papermill(notebook),
+                for_papermill(executed),
+                parameters=parameters,
                 kernel_name="python3",
                 progress_bar=False,
                 request_save_on_cell_execute=False,
@@ -59,5 +68,5 @@ def execute(notebook: Path, name: str, profile: str, seed: int, out: Path) -> bo
 
 if __name__ == "__main__":
     become_worker()
-    notebook, name, profile, seed, out = sys.argv[1:]
-    sys.exit(not execute(Path(notebook), name, profile, int(seed), Path(out)))
+    notebook, name, profile, seed, out, shipped = sys.argv[1:]
+    sys.exit(not execute(Path(notebook), name, profile, int(seed), Path(out), shipped == "True"))

@@ -34,7 +34,7 @@ class LocalWorkers:
         return ended
 
     def _start(self, job: Job, worker: int) -> None:
-        arguments = (job.notebook, job.name, job.profile, job.seed, job.out)
+        arguments = (job.notebook, job.name, job.profile, job.seed, job.out, job.shipped)
         log = job.out / "logs" / f"{job.name}.log"
         self.running[job] = start_worker("srpr.jobs.execute", arguments, log, worker, self.workers, {}), worker
 

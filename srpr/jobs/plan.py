@@ -29,6 +29,7 @@ class Job:
     out: Path
     after: tuple[str, ...] = ()
     scheduling: Scheduling = Scheduling()
+    shipped: bool = False  # whether it takes the trained runs that ship with srpr
 
     @property
     def number(self) -> str:
@@ -107,7 +108,14 @@ def _check_name(job: Job, jobs: Sequence[Job]) -> None:
             raise SrprError(f"{other.notebook} and {job.notebook} would both be saved as {job.name}. Rename one.")
 
 
-def plan(folder: Path, profile: str, seeds: Sequence[int] | None, only: Sequence[str] | None, out: Path) -> list[Job]:
+def plan(
+    folder: Path,
+    profile: str,
+    seeds: Sequence[int] | None,
+    only: Sequence[str] | None,
+    out: Path,
+    shipped: bool = False,
+) -> list[Job]:
     """The jobs, each after those that it waits for."""
     check_choice("profile", profile, PROFILES)
     schedulings = {notebook: scheduling_of(notebook) for notebook in _chosen(folder, only)}
@@ -115,7 +123,7 @@ def plan(folder: Path, profile: str, seeds: Sequence[int] | None, only: Sequence
     jobs: list[Job] = []
     for notebook in _in_order(schedulings):
         for seed in _seeds_in_turn(schedulings[notebook], PROFILES[profile], seeds):
-            job = Job(notebook, profile, seed, out, scheduling=schedulings[notebook])
+            job = Job(notebook, profile, seed, out, scheduling=schedulings[notebook], shipped=shipped)
             _check_name(job, jobs)
             after = tuple(earlier.name for earlier in jobs if _waits(job, earlier, first_seed))
             jobs.append(replace(job, after=after))

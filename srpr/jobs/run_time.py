@@ -1,35 +1,27 @@
-"""How long a run takes on one core, from its sizes."""
+"""How long a run takes on one core: as long as the shipped run that is most like it took, scaled by their sizes."""
 
 from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise
-from math import ceil, prod
+from math import ceil, log, prod
+from typing import NamedTuple
 
 from srpr.data.tasks import DATASETS, TASKS
+from srpr.experiments.shipped import SHIPPED_PROFILE, SHIPPED_SEED, TRAINED
+from srpr.experiments.slots import SHIPPED
 from srpr.models.convolution import map_side
 from srpr.models.parts import encoder_part, reasoner_part
-from srpr.paper.grids import LEARNED_EARLY, READS_THE_MAP, REASONER_PASSES
-from srpr.settings import Pretraining, Recipe, RunSettings, Schedule, Stage1, Stage2
+from srpr.paper.grids import GRIDS, LEARNED_EARLY, READS_THE_MAP, REASONER_PASSES
+from srpr.settings import Pretraining, Recipe, RunSettings, Stage1, Stage2
 from srpr.settings.sizes import EncoderSizes
 
-# Fitted to the cpu profile's recorded times, on a core whose best matrix-multiply rate is `FITTED_RATE`.
-FITTED_RATE = 100e9
-_PRODUCTS_A_SECOND = 6e9  # multiply-adds of the forward pass that a second of training gets through
-_WIDE_PRODUCTS_A_SECOND = 12e9  # the same at the paper's sizes, where little else counts
-_WIDE_FROM = 1e7  # multiply-adds for one scene
-_STEP_SECONDS = 1e-3
-_RUN_SECONDS = 4.0  # data, compilation, scoring
-_TRANSFER_SHARE = 0.5  # of those two, for a stage 2
 _LEVELLED_OFF_STEPS = 5000  # after which a plateau usually ends a run that learns early
 
 _COLOURS = 3
 _COORDINATES = 2  # that an object's row has, beside its features
 _PROJECTIONS = 3  # in each head: two queries and a key, or a query, a key and a value
-_PASSES = 3  # a training step costs about this many forward passes
-_SCENE_SETS = 2  # that stage 2 reads through a frozen network: for the trained model, and for its control
 _ENCODER_CONVOLUTIONS = 2  # Slot Attention's whole encoder costs about this many of its convolution
 _DRAWN_CHANNELS = 4  # a colour and a mask
-_LOCAL_PRODUCTS = 1.5e7  # what one scene of `local_sa` costs, though little of it is in products
 _SPRITE_PRODUCTS = 400  # for one slot at one pixel
 _BROADCAST_PRODUCTS = 3 * 5**2 * 32**2  # the same, through three 5×5 convolutions of 32 channels
 
@@ -86,8 +78,8 @@ def _network(settings: Stage1) -> float:
 
 def _autoencoder(settings: Pretraining) -> float:
     """The multiply-adds for one scene."""
-    if settings.local:
-        return _LOCAL_PRODUCTS
+    if settings.local:  # little of its work is in products, and it is compared only with its own kind
+        return 1
     side = max(DATASETS[settings.dataset].shape)
     pixels = (side // settings.pixel_stride) ** 2
     encoder = _ENCODER_CONVOLUTIONS * _convolution(side, settings)
@@ -100,9 +92,61 @@ def _autoencoder(settings: Pretraining) -> float:
     return encoder + settings.slots * pixels * decoder
 
 
-def _step_seconds(schedule: Schedule, products: float) -> float:
-    rate = _WIDE_PRODUCTS_A_SECOND if products > _WIDE_FROM else _PRODUCTS_A_SECOND
-    return _STEP_SECONDS + schedule.batch_size * products / rate
+def _step_work(settings: RunSettings) -> float:
+    """A number to which the time of one step is roughly proportional, among runs of one kind."""
+    if isinstance(settings, Pretraining):
+        return settings.schedule.batch_size * _autoencoder(settings)
+    if isinstance(settings, Stage2):
+        return settings.recipe.batch_size
+    assert isinstance(settings, Stage1)
+    return settings.recipe.batch_size * _network(settings)
+
+
+def _traits(settings: RunSettings) -> tuple:
+    """What makes two runs alike, with what matters most first."""
+    if isinstance(settings, Pretraining):
+        return Pretraining, bool(settings.local), bool(settings.sprites), settings.size, settings.dataset
+    assert isinstance(settings, Stage1 | Stage2)
+    model = settings.source if isinstance(settings, Stage2) else settings
+    return type(settings), model.encoder, model.reasoner, settings.task, settings.digest
+
+
+class _Recorded(NamedTuple):
+    """What a shipped run took."""
+
+    traits: tuple
+    step_work: float
+    step_seconds: float
+    other_seconds: float  # for its data, compilation, scoring and control
+
+
+@cache
+def _recorded() -> list[_Recorded]:
+    found = []
+    for run in SHIPPED.runs():
+        record = run.record
+        slots = Pretraining(**record["settings"])
+        found.append(_Recorded(_traits(slots), _step_work(slots), record["seconds"] / slots.schedule.steps, 0))
+    for grid in GRIDS.values():
+        for stage in grid.runs(SHIPPED_PROFILE, SHIPPED_SEED):
+            if isinstance(stage, Stage1 | Stage2) and TRAINED.at(stage).finished:
+                record = TRAINED.at(stage).record
+                other_seconds = record["seconds"] - stage.recipe.steps * record["step_seconds"]
+                found.append(_Recorded(_traits(stage), _step_work(stage), record["step_seconds"], other_seconds))
+    return found
+
+
+@cache
+def _like(settings: RunSettings) -> _Recorded:
+    """The shipped run that shares its most important traits, and among those the nearest in size."""
+    traits = _traits(settings)
+    work = _step_work(settings)
+
+    def distance(other: _Recorded) -> tuple[list[bool], float]:
+        differs = [ours != theirs for ours, theirs in zip(traits, other.traits, strict=True)]
+        return differs, abs(log(work / other.step_work))
+
+    return min(_recorded(), key=distance)
 
 
 def _steps_left(recipe: Recipe, learns_early: bool, done: int) -> int:
@@ -114,15 +158,12 @@ def _steps_left(recipe: Recipe, learns_early: bool, done: int) -> int:
 
 
 def run_seconds(settings: RunSettings, done: int = 0) -> float:
-    """The time that a run still needs after `done` steps, on one core of the fitted machine."""
+    """The time that a run still needs after `done` steps, on one core of the machine that trained the shipped runs."""
     if isinstance(settings, Pretraining):
-        schedule = settings.schedule
-        return _RUN_SECONDS + (schedule.steps - done) * _step_seconds(schedule, _autoencoder(settings))
-    if isinstance(settings, Stage2):
-        scenes = _SCENE_SETS * settings.recipe.scenes
-        frozen = scenes * _network(settings.source) / (_PASSES * _WIDE_PRODUCTS_A_SECOND)
-        steps = _steps_left(settings.recipe, True, done)
-        return frozen + _TRANSFER_SHARE * (_RUN_SECONDS + steps * _STEP_SECONDS)
-    assert isinstance(settings, Stage1)
-    steps = _steps_left(settings.recipe, settings.task in LEARNED_EARLY, done)
-    return _RUN_SECONDS + steps * _step_seconds(settings.recipe, _network(settings))
+        steps = settings.schedule.steps - done
+    else:
+        assert isinstance(settings, Stage1 | Stage2)
+        learns_early = isinstance(settings, Stage2) or settings.task in LEARNED_EARLY
+        steps = _steps_left(settings.recipe, learns_early, done)
+    like = _like(settings)
+    return like.other_seconds + steps * like.step_seconds * _step_work(settings) / like.step_work

@@ -11,9 +11,11 @@ from filelock import FileLock, Timeout
 
 from srpr import machine
 from srpr.errors import SrprError
+from srpr.experiments.shipped import SHIPPED_PROFILE
 from srpr.jobs.costs import Forecast, duration
-from srpr.jobs.execute import PARAMETERS, outcome_file
+from srpr.jobs.execute import PARAMETERS, for_papermill, outcome_file
 from srpr.jobs.local import LocalWorkers
+from srpr.jobs.pace import pace
 from srpr.jobs.plan import Job
 from srpr.jobs.slurm import Cluster, SlurmWorkers, check_cluster
 from srpr.paper import tables
@@ -30,7 +32,7 @@ _LOG_SECONDS = 30  # the same, when the output is not a terminal
 def _check_parameters(notebook: Path) -> None:
     """papermill would only warn about a parameter that the notebook does not have."""
     try:
-        declared = papermill.inspect_notebook(str(notebook).replace("{", "{{").replace("}", "}}"))
+        declared = papermill.inspect_notebook(for_papermill(notebook))
     except Exception as error:  # nbformat and papermill have many ways to say that a file is no notebook
         raise SrprError(f"Cannot read {notebook} as a notebook: {error}") from error
     for name in PARAMETERS:
@@ -43,7 +45,7 @@ def _check_parameters(notebook: Path) -> None:
 def _check_output_folder(out: Path, store: Store) -> None:
     """A file that a person has touched would otherwise fail a job only after its training."""
     store.check()
-    for run in store.runs():
+    for run in store.runs() + store.for_shipped.runs():
         run.check()
     for name in tables.KEYS:
         tables.read(tables.table_path(out, name))
@@ -67,6 +69,8 @@ def _announce(forecast: Forecast, workers: int, cluster: Cluster | None, backend
     runs = forecast.every_run()
     stored = sum(run.finished for run in runs)
     estimate = duration(forecast.seconds(workers))
+    if jobs[0].shipped:
+        print(f"Where srpr ships a trained run, it is scored and not trained. Those runs are of {SHIPPED_PROFILE}.")
     print(f"{len(runs) - stored} runs to train, {stored} already stored. Estimate on CPU cores like these: {estimate}.")
     if jobs[0].profile == "paper" and backend == "cpu":
         print(f"Warning: JAX found no GPU, and the paper profile will take about {estimate} here. Ctrl-C stops it.")
@@ -140,7 +144,7 @@ def run_jobs(jobs: Sequence[Job], workers: int | None = None, cluster: Cluster |
     with lock:
         for job in jobs:
             outcome_file(out, job.name).unlink(missing_ok=True)
-        forecast = Forecast(jobs, store, machine.matmul_rate())
+        forecast = Forecast(jobs, store, pace())
         _announce(forecast, workers, cluster, backend)
         pool = SlurmWorkers(jobs, cluster) if cluster else LocalWorkers(forecast.in_order(), workers)
         try:

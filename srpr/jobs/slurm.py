@@ -72,7 +72,7 @@ class _Task:
     def __call__(self) -> None:
         job = self.job
         os.environ.update(ONE_THREAD)
-        if not execute(job.notebook, job.name, job.profile, job.seed, job.out):
+        if not execute(job.notebook, job.name, job.profile, job.seed, job.out, job.shipped):
             raise SrprError(f"{job.name} failed.")  # a non-zero exit, so that SLURM drops the jobs that wait for it
 
     def checkpoint(self) -> Any:

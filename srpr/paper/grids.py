@@ -25,11 +25,11 @@ READS_THE_MAP = ("bypass",)  # the extensions that give the reasoner a row for e
 
 @dataclass(frozen=True, kw_only=True)
 class Grid:
-    """What one notebook trains for a profile and a seed, and how long the rest of it takes."""
+    """What one notebook trains for a profile and a seed."""
 
     experiments: Callable[[Profile, int], list[Fields]] = lambda profile, seed: []
     slot_sizes: Callable[[Profile, int], tuple[Size, ...]] = lambda profile, seed: ()  # pretrained on each dataset
-    analysis_seconds: float = 0.0
+    trains_own_parts: bool = False  # whether it trains on code or images of its own, which cannot be listed here
     fits_trees: bool = False  # whether it fits the ancillary trees for each curriculum
 
     def runs(self, profile: str, seed: int) -> list[RunSettings]:
@@ -123,18 +123,18 @@ def _analysed_slots(profile: Profile, seed: int) -> tuple[Size, ...]:
 
 GRIDS = {
     "overview": Grid(experiments=_overview),
-    "slot_attention": Grid(slot_sizes=_small_slots, analysis_seconds=35),
+    "slot_attention": Grid(slot_sizes=_small_slots),
     "predinet": Grid(experiments=_predinet),
     "relation_net": Grid(experiments=_relation_net),
     "attention_baseline": Grid(experiments=_attention_baseline),
     "table1": Grid(experiments=_around_table1),
-    "measuring_sparsity": Grid(experiments=_each_mechanism, analysis_seconds=30),
+    "measuring_sparsity": Grid(experiments=_each_mechanism),
     "sparsity_sweep": Grid(experiments=_sweep, fits_trees=True),
-    "slot_latents": Grid(slot_sizes=_analysed_slots, analysis_seconds=90),
-    "claims": Grid(experiments=_for_the_claims, analysis_seconds=20),
+    "slot_latents": Grid(slot_sizes=_analysed_slots),
+    "claims": Grid(experiments=_for_the_claims),
     "beyond": Grid(experiments=_extensions),
-    "your_own_model": Grid(analysis_seconds=200),  # its own parts are not known here
-    "your_images": Grid(analysis_seconds=60),
-    "local_slots": Grid(experiments=_local_slots, analysis_seconds=80),  # most of that is finding the objects
-    "comparisons": Grid(experiments=_comparisons, analysis_seconds=100),
+    "your_own_model": Grid(trains_own_parts=True),
+    "your_images": Grid(trains_own_parts=True),
+    "local_slots": Grid(experiments=_local_slots),
+    "comparisons": Grid(experiments=_comparisons),
 }

@@ -16,11 +16,10 @@ def rows_of(study: Study, name: str, profile: str, whole: bool = False) -> tuple
         whole: Whether the study's rows count only if they cover all that the committed ones do.
     """
     is_committed = name in tables.reference_names(profile)
-    own = tables.plain(tables.read(tables.table_path(study.out, name)))
+    own = tables.plain(study.own_rows(name))
     if study.profile == profile and not own.empty:
-        own = own.loc[own["profile"] == profile]
         falls_short = whole and is_committed and not tables.covers(name, own, profile)
-        if not own.empty and not falls_short:
+        if not falls_short:
             return own, provenance(own, computed=True)
     if not is_committed:
         return pd.DataFrame(), f"the {profile} profile has no rows of {name}.csv"

@@ -1,15 +1,17 @@
 """What a notebook works with: its checked parameters, and the output folder that they name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from srpr.errors import SrprError
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.local import on_generated
 from srpr.experiments.result import Result
 from srpr.experiments.running import run
+from srpr.experiments.shipped import SHIPPED_PROFILE, SHIPPED_SEED
 from srpr.experiments.slots import load_slots, slot_run
 from srpr.models.extensions.better_slots import improved
 from srpr.models.slots.autoencoder import SlotAutoencoder
@@ -18,40 +20,83 @@ from srpr.paper.rows import cue_rows, curve_rows, held_out_rows, question_kind_r
 from srpr.paper.table1 import summarise
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.profiles import Kind
+from srpr.store.compiled import keep_compiled
 from srpr.store.files import write
 from srpr.store.places import output_folder
 from srpr.store.runs import Run, Store
-from srpr.store.tables import Row
+from srpr.store.tables import SHIPPED_RUN, Row
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SMOKE_WARNING = "smoke test of a few steps: these numbers are not results"
+_TAKES_SHIPPED = (
+    "This notebook takes **trained runs that ship with srpr**, and scores them afresh. Their learning curves and "
+    "untrained controls are the recorded ones. To train them yourself, set `shipped = False` in the first cell."
+)
+
+
+def _origin(table: pd.DataFrame, computed: bool) -> str:
+    if table["profile"].iloc[0] == "smoke":
+        return SMOKE_WARNING
+    if not computed:
+        return "read from results/"
+    is_shipped = tables.is_shipped(table)
+    if is_shipped.all():
+        return "shipped runs, scored in this run"
+    return "computed in this run, partly from shipped runs" if is_shipped.any() else "computed in this run"
 
 
 def provenance(table: pd.DataFrame, computed: bool) -> str:
     """The profile and seeds behind a table, and where it comes from."""
-    profile, seeds = table["profile"].iloc[0], sorted(set(table["seed"]))
-    origin = SMOKE_WARNING if profile == "smoke" else "computed in this run" if computed else "read from results/"
-    return f"{profile} profile, seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}; {origin}"
+    profile = table["profile"].iloc[0]
+    seeds = sorted(set(table["seed"]))
+    noun = "seeds" if len(seeds) > 1 else "seed"
+    return f"{profile} profile, {noun} {', '.join(map(str, seeds))}; {_origin(table, computed)}"
 
 
 class Study:
-    """One profile and one seed, and where their runs, tables and figures go."""
+    """One profile and one seed, and where their runs, tables and figures go.
 
-    def __init__(self, profile: str = "quick", seed: int = 0, out: str | PathLike[str] | None = None) -> None:
-        self.profile, self.seed = profile, Experiment(profile=profile, seed=seed).seed
-        self.settings, self.out = PROFILES[profile], output_folder(out, profile)
+    Args:
+        profile: The sizes and steps of its experiments.
+        seed: Their seed.
+        out: The output folder. The default is `outputs/<profile>`.
+        shipped: Whether to take the trained runs that ship with srpr, which are of the quick profile. Without
+            this, it ignores any rows that such runs have left in the output folder.
+    """
+
+    def __init__(
+        self, profile: str = "quick", seed: int = 0, out: str | PathLike[str] | None = None, shipped: bool = False
+    ) -> None:
+        if not isinstance(shipped, bool):
+            raise SrprError(f"shipped must be True or False, not {shipped!r}.")
+        self.profile = profile
+        self.seed = Experiment(profile=profile, seed=seed).seed
+        self.shipped = shipped
+        self.settings = PROFILES[profile]
+        self.out = output_folder(out, profile)
         self.store = Store(self.out / "store")
         self.store.check()
+        self._was_shipped: dict[str, bool] = {}  # by the hash of each run that it has used
+        keep_compiled()
 
     def __repr__(self) -> str:
         return f"Study({self.caption})"
 
+    def _repr_markdown_(self) -> str:
+        settings = f"The {self.profile} profile, with seed {self.seed}."
+        if self.profile == "smoke":
+            return f"{settings} This is a {SMOKE_WARNING}."
+        if self.shipped and (self.profile, self.seed) == (SHIPPED_PROFILE, SHIPPED_SEED):
+            return f"{settings} {_TAKES_SHIPPED}"
+        return settings
+
     @property
     def caption(self) -> str:
-        """What to write under a table or figure of this study."""
-        return provenance(pd.DataFrame({"profile": [self.profile], "seed": [self.seed]}), computed=True)
+        """What to write under a table or figure of this study. It speaks of the runs that it has used so far."""
+        marks = list(self._was_shipped.values()) or [False]
+        return provenance(pd.DataFrame({"profile": self.profile, "seed": self.seed, SHIPPED_RUN: marks}), computed=True)
 
     def experiment(self, **fields: Any) -> Experiment:
         """An experiment with this study's profile and seed."""
@@ -59,7 +104,9 @@ class Study:
 
     def run(self, **fields: Any) -> Result:
         """Run such an experiment, or load it if it has been run."""
-        return run(self.experiment(**fields), self.out)
+        result = run(self.experiment(**fields), self.out, shipped=self.shipped)
+        self._was_shipped |= {stage.digest: result.shipped for stage in result.stages}
+        return result
 
     def pretraining(self, dataset: str, kind: Kind = "small") -> Run:
         """This study's pretraining run for a dataset. It is trained now, unless it is stored or shipped."""
@@ -84,18 +131,35 @@ class Study:
                 replaces one with the same values there. Without them, it replaces only its exact copy.
         """
         listed = rows.to_dict("records") if isinstance(rows, pd.DataFrame) else rows
-        filled = ({"profile": self.profile, "seed": self.seed} | dict(row) for row in listed)
+        filled = ({"profile": self.profile, "seed": self.seed} | self._mark(row) | dict(row) for row in listed)
         named = [by] if isinstance(by, str) else by
         keys = list(dict.fromkeys(["profile", "seed", *named])) if by else []
         tables.record(self.out, name, filled, keys)
 
+    def _mark(self, row: Mapping[Any, Any]) -> Row:
+        """The column that says that a row is of a shipped run, if its hash is that of one."""
+        return {SHIPPED_RUN: True} if self._was_shipped.get(row.get("settings", "")) else {}
+
+    def _rows(self, name: str) -> pd.DataFrame:
+        rows = tables.read(tables.table_path(self.out, name))
+        return rows if self.shipped else rows.loc[~tables.is_shipped(rows)]
+
+    def own_rows(self, name: str) -> pd.DataFrame:
+        """This profile's rows of one of the output folder's tables. There may be none."""
+        rows = self._rows(name)
+        return rows if rows.empty else rows.loc[rows["profile"] == self.profile]
+
     def recorded(self, name: str, which: Row) -> Row | None:
         """The row of one of the output folder's tables that has all these values, if there is one."""
-        rows = tables.read(tables.table_path(self.out, name))
+        rows = self._rows(name)
         if not which.keys() <= set(rows.columns):
             return None
-        found = rows.loc[(rows[list(which)] == pd.Series(which)).all(axis=1)].to_dict("records")
-        return found[0] if found else None
+        found = rows.loc[(rows[list(which)] == pd.Series(which)).all(axis=1)]
+        if found.empty:
+            return None
+        if "settings" in which:
+            self._was_shipped[which["settings"]] = tables.is_shipped(found).iloc[0]
+        return found.to_dict("records")[0]
 
     def record_cells(self, result: Result) -> None:
         """Add a result to Table 1 and to the tables around it: curves, kinds of question, and unseen objects.
@@ -103,7 +167,8 @@ class Study:
         A result that differs from the plain experiment of its cell gets a row of its own, named in `variant`.
         """
         self.record("table1", table1_rows(result))
-        self.record("curves", curve_rows(result))
+        mark = {SHIPPED_RUN: True} if result.shipped else {}  # a curve's rows have no hash to tell by
+        self.record("curves", [row | mark for row in curve_rows(result)])
         self.record("question_kinds", question_kind_rows(result))
         self.record("held_out", held_out_rows(result))
         if self.settings.replicates:
@@ -120,8 +185,7 @@ class Study:
         With `whole`, variants are left out, and its own rows count only if they cover all that the reference does,
         on two seeds or more.
         """
-        own = tables.read(tables.table_path(self.out, name))
-        own = own if own.empty else own.loc[own["profile"] == self.profile]
+        own = self.own_rows(name)
         source = self.profile if name in tables.reference_names(self.profile) else "cpu"
         if not own.empty and name not in tables.reference_names(source):
             return own, provenance(own, computed=True)

@@ -9,7 +9,7 @@ import pandas as pd
 from srpr.errors import SrprError, check_choice
 from srpr.store.files import locked
 from srpr.store.places import REFERENCE
-from srpr.store.tables import VARIANT, Layout, Row, merge_rows, read_table
+from srpr.store.tables import SHIPPED_RUN, VARIANT, Layout, Row, merge_rows, read_table
 
 CELL = ("profile", "encoder", "reasoner", "benchmark", "seed")
 KEYS = {  # the columns that name a row of each table
@@ -81,6 +81,12 @@ def reference(name: str, profile: str = "cpu") -> pd.DataFrame:
 def plain(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows that are no variant."""
     return rows.loc[rows[VARIANT] == ""] if VARIANT in rows else rows
+
+
+def is_shipped(rows: pd.DataFrame) -> pd.Series:
+    """Whether each row rests on a shipped run."""
+    marks = rows[SHIPPED_RUN] if SHIPPED_RUN in rows else pd.Series(False, rows.index)
+    return marks.isin([True])
 
 
 def covers(name: str, rows: pd.DataFrame, profile: str = "cpu") -> bool:

@@ -1,15 +1,17 @@
-"""The folder in which workers keep what JAX has compiled.
+"""The folder in which JAX keeps what it has compiled, for all of srpr's processes.
 
 JAX runs whatever it finds there, so the folder is the user's own, and never part of an output folder.
 """
 
-import platform
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_cache_path
+import jax
+from jax.experimental.compilation_cache import compilation_cache
 
-_OWNER_ONLY = 0o700
+from srpr.store.places import cache_folder
+
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
@@ -38,14 +40,19 @@ def _tidy(folder: Path) -> None:
             entry.unlink(missing_ok=True)
 
 
-def cache_environment() -> dict[str, str]:
-    """The variable that sends a worker to the tidied folder. Without a home to write in, workers compile afresh."""
-    root = user_cache_path("srpr") / "compiled"
-    folder = root / platform.node()  # machines with different processors may share a home
-    try:
-        root.mkdir(_OWNER_ONLY, parents=True, exist_ok=True)
-        folder.mkdir(exist_ok=True)
-        _tidy(folder)
-    except OSError:
-        return {}
-    return {"JAX_COMPILATION_CACHE_DIR": str(folder)}
+def tidied_folder() -> Path | None:
+    """The folder, if there is a home to write in."""
+    folder = cache_folder("compiled")
+    if folder:
+        with suppress(OSError):
+            _tidy(folder)
+    return folder
+
+
+def keep_compiled() -> None:
+    """Have JAX use the folder for the rest of this process, unless the user has given it another."""
+    if jax.config.jax_compilation_cache_dir is not None or not (folder := tidied_folder()):  # pyright: ignore
+        return
+    compilation_cache.set_cache_dir(str(folder))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)  # even the smallest loads faster
+    compilation_cache.reset_cache()  # JAX may have decided already that it has no cache

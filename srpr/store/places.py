@@ -1,18 +1,23 @@
 """Where things are, in a checkout or in an installed package."""
 
+import platform
 from os import PathLike
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from srpr.errors import SrprError
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-_INSTALLED = (_PACKAGE / "notebooks").is_dir()  # a wheel carries the notebooks and results inside the package
-_ROOT = _PACKAGE if _INSTALLED else _PACKAGE.parent
+PACKAGE = Path(__file__).resolve().parents[1]
+_INSTALLED = (PACKAGE / "notebooks").is_dir()  # a wheel carries the notebooks and results inside the package
+_ROOT = PACKAGE if _INSTALLED else PACKAGE.parent
 
 NOTEBOOKS = _ROOT / "notebooks"
 REFERENCE = _ROOT / "results"
 BENCHMARKS = _ROOT / "benchmarks"
-WEIGHTS = _PACKAGE / "weights"
+WEIGHTS = PACKAGE / "weights"
+TRAINED = PACKAGE / "trained"
+_OWNER_ONLY = 0o700
 
 
 def output_folder(out: str | PathLike[str] | None, profile: str) -> Path:
@@ -26,4 +31,16 @@ def output_folder(out: str | PathLike[str] | None, profile: str) -> Path:
         raise SrprError(f"Cannot use {folder} as the output folder: {blocker} is a file.")
     if folder.is_relative_to(REFERENCE) or folder == _ROOT:
         raise SrprError(f"Cannot use {folder} as the output folder: it would overwrite srpr's own files.")
+    return folder
+
+
+def cache_folder(name: str) -> Path | None:
+    """A folder for this machine in the user's cache, which only they may open. Without a home, there is none."""
+    root = user_cache_path("srpr") / name
+    folder = root / platform.node()  # machines with different processors may share a home
+    try:
+        root.mkdir(_OWNER_ONLY, parents=True, exist_ok=True)
+        folder.mkdir(exist_ok=True)
+    except OSError:
+        return None
     return folder

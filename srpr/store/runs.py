@@ -58,6 +58,11 @@ class Run:
         return record
 
     @property
+    def shipped(self) -> bool:
+        """Whether it is one of the trained runs that ship with srpr, or a copy of one."""
+        return self.finished and self.record.get("shipped", False)
+
+    @property
     def curve(self) -> pd.DataFrame:
         """The mean loss, and any other measure, over each chunk of steps."""
         path = self.folder / "curve.csv"
@@ -84,6 +89,14 @@ class Run:
         if self.finished:
             _ = self.record, self.curve
 
+    def copy_to(self, folder: Path, **changes: Any) -> None:
+        """Copy a finished run, with some fields of its record changed."""
+        record = self.record | changes
+        for path in sorted(self.folder.iterdir()):
+            if path.name != "run.json":
+                write(folder / path.name, path.read_bytes())
+        _write_record(Run(folder), record)
+
     def load(self, like: Tree) -> Tree:
         """The trained weights, in a model shaped like `like`."""
         trained, fixed = eqx.partition(like, eqx.is_inexact_array)
@@ -101,11 +114,21 @@ class Checkpoints:
         self.started = time.monotonic()
         self.saved = self.started
         self.bar: Any = None
+        self.reached: list[tuple[float, float]] = []  # the step and the time at the end of each chunk
 
     @property
     def seconds(self) -> float:
         """Time spent on this run, before an interruption too."""
         return time.monotonic() - self.started
+
+    @property
+    def step_seconds(self) -> float | None:
+        """The time that a step takes, without the first chunk, which compiles. One chunk alone tells nothing."""
+        if len(self.reached) < 2:
+            return None
+        first_step, first_time = self.reached[0]
+        last_step, last_time = self.reached[-1]
+        return round((last_time - first_time) / (last_step - first_step), 6)
 
     def restore(self, state: State) -> tuple[State, Curve]:
         if not self.path.exists():
@@ -116,6 +139,7 @@ class Checkpoints:
 
     def record(self, state: State, curve: Curve, steps: int) -> None:
         done = curve[-1]["step"]
+        self.reached.append((done, time.monotonic()))
         write(self.folder / "progress.json", json.dumps([done, steps]), durable=False)
         if self.bar is None:
             label, _, _ = self.folder.name.rpartition("-")
@@ -164,15 +188,23 @@ class Store:
         """Every run that has been started."""
         return [Run(folder) for folder in sorted(self.root.glob("*-seed*")) if folder.is_dir()]
 
-    def adopt(self, run: Run, settings: RunSettings) -> Run:
-        """A copy of another store's finished run, so that this store can be opened without that one."""
+    @property
+    def for_shipped(self) -> "Store":
+        """The store within this one for copies of shipped runs, and for whatever is trained on top of them."""
+        return Store(self.root / "shipped")
+
+    def adopt(self, run: Run, settings: RunSettings, **changes: Any) -> Run:
+        """A copy of another store's finished run, so that this store can be opened without that one.
+
+        Args:
+            run: What to copy, unless this store has a finished run with its settings.
+            settings: Those of the run.
+            changes: Fields of the copy's record that differ from the original's.
+        """
         self.check()
         copy = self.at(settings)
         if not copy.finished:
-            record = run.folder / "run.json"
-            others = [path for path in sorted(run.folder.iterdir()) if path != record]
-            for path in [*others, record]:
-                write(copy.folder / path.name, path.read_bytes())
+            run.copy_to(copy.folder, **changes)
         return copy
 
     def fetch(self, settings: RunSettings, train: Callable[[Checkpoints], Outcome]) -> Run:
@@ -195,11 +227,15 @@ class Store:
         return run
 
 
+def _write_record(run: Run, record: dict[str, Any]) -> None:
+    write(run.folder / "run.json", json.dumps(record, indent=1) + "\n")
+
+
 def _finish(run: Run, settings: RunSettings, outcome: Outcome, journal: Checkpoints) -> None:
     identity = {"format": FORMAT, "digest": settings.digest, "settings": settings.model_dump(mode="json")}
     save_weights(run.folder / "weights.safetensors", eqx.filter(outcome.model, eqx.is_inexact_array), identity)
     write(run.folder / "curve.csv", pd.DataFrame(outcome.curve).to_csv(index=False, float_format="%.5g"))
     results = {"metrics": outcome.metrics, "shapes": outcome.shapes, "seconds": round(journal.seconds, 1)}
-    write(run.folder / "run.json", json.dumps(identity | results | machine.description(), indent=1) + "\n")
+    _write_record(run, identity | results | {"step_seconds": journal.step_seconds} | machine.description())
     for leftover in (journal.path, run.folder / "progress.json", *run.folder.glob(".*.tmp")):
         leftover.unlink(missing_ok=True)

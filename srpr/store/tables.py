@@ -18,6 +18,7 @@ from srpr.store.sheet import check_distinct, read_sheet, refusal
 
 Row = dict[str, Any]
 VARIANT = "variant"  # the column that says how a row's experiment differs from the plain one. It may be empty
+SHIPPED_RUN = "shipped_run"  # the column that is True in a row from a shipped run. Most tables lack it
 _HASH = "settings"
 _ALWAYS_TEXT = (_HASH, VARIANT)
 _FLOAT_FORMAT = "%.6g"
@@ -135,7 +136,10 @@ def merge_rows(path: Path, rows: pd.DataFrame, layout: Layout) -> None:
     missing = [key for key in layout.keys if key not in new]
     if missing:
         raise SrprError(f"A row of {path.name} needs the column {missing[0]!r}.")
-    sheet = pd.concat([_existing(path, layout, new.columns), new], ignore_index=True)
+    old = _existing(path, layout, new.columns)
+    if SHIPPED_RUN in old and SHIPPED_RUN not in new:  # or the row that is replaced would hand its mark on, as a note
+        new[SHIPPED_RUN] = ""
+    sheet = pd.concat([old, new], ignore_index=True)
     table = _typed(sheet.fillna(""))
     sheet = _with_notes(sheet, table, layout.keys)
     table = table.loc[~_superseded(table, layout.keys or list(table.columns))]

@@ -164,7 +164,11 @@ def evaluation_size(settings: Stage1) -> int:
 
 def predict(network: Network, data: Examples, size: int = 100) -> Int[np.ndarray, "n questions"]:
     """The network's answer to each question."""
-    return in_batches(network, *data[:2], size=size).argmax(-1)
+    head = network
+    if isinstance(network, Network):  # in two parts, so that the tasks share a program, and so do the reasoners
+        head = network.head
+        data = data._replace(inputs=relations(network, data, size))
+    return in_batches(head, *data[:2], size=size).argmax(-1)
 
 
 def correct(network: Network, data: Examples, size: int = 100) -> Bool[np.ndarray, "n questions"]:

@@ -9,6 +9,7 @@ from PIL import Image
 from srpr.errors import SrprError
 from srpr.experiments.explorer import Inside
 from srpr.experiments.loading import load
+from srpr.experiments.running import store_of
 from srpr.jobs.site.book import Book
 from srpr.paper.models import MODELS
 from srpr.paper.words import ENCODERS
@@ -69,18 +70,22 @@ def explorer_page(book: Book) -> dict[str, Any]:
     study = book.study
     models = {}
     problems = []
+    shipped = False
     for encoder, reasoner in MODELS:
         if reasoner not in _REASONERS:
             continue
-        transfer = study.experiment(encoder=encoder, reasoner=reasoner, benchmark=_BENCHMARK).stage2()
+        experiment = study.experiment(encoder=encoder, reasoner=reasoner, benchmark=_BENCHMARK)
+        transfer = experiment.stage2()
         assert transfer
-        run = study.store.at(transfer)
+        run = store_of(experiment, transfer.source, study.store, study.shipped).at(transfer)
         if not run.finished:
             continue
         try:
             inside = Inside(load(run.folder), min(study.settings.tree_scenes, _MOST_TREE_SCENES))
             models[ENCODERS[encoder]] = _panels(book, inside)
+            shipped |= run.shipped
         except SrprError as error:  # a damaged run must not cost the rest of the site
             problems.append(book.without_paths(str(error)))
     counts = {"model": len(models), "scene": _SCENES, "head": _HEADS}
-    return {"models": models, "counts": counts, "problems": problems, "seed": study.seed, "how_to_read": HOW_TO_READ}
+    about = {"seed": study.seed, "shipped": shipped, "how_to_read": HOW_TO_READ}
+    return {"models": models, "counts": counts, "problems": problems} | about

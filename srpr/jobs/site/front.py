@@ -7,7 +7,7 @@ import pandas as pd
 from srpr.jobs.site.book import Book
 from srpr.jobs.site.markdown import Prose
 from srpr.jobs.site.notebooks import Chapter
-from srpr.jobs.site.results import judged_claims, own_rows
+from srpr.jobs.site.results import judged_claims
 from srpr.paper import table1, tables
 from srpr.paper.figures.agreement import ours_against_the_paper
 from srpr.paper.models import MODELS
@@ -25,7 +25,7 @@ def _scores(cells: pd.DataFrame) -> dict[str, Any]:
 
 
 def _this_run(study: Study, chapters: list[Chapter]) -> dict[str, Any]:
-    rows = own_rows(study, "table1")
+    rows = study.own_rows("table1")
     cells = rows if rows.empty else table1.compared(rows, tables.reference("paper_table1"))
     models = {} if rows.empty else table1.models_in_order(rows)
     executed = {chapter.name for chapter in chapters if not chapter.is_saved}
@@ -34,6 +34,7 @@ def _this_run(study: Study, chapters: list[Chapter]) -> dict[str, Any]:
         "executed": len(executed),
         "stopped": [chapter for chapter in chapters if chapter.stopped],
         "has_rows": not rows.empty,
+        "shipped": tables.is_shipped(rows).any(),
         "other_models": [name for name, model in models.items() if model not in MODELS],
         "scores": None if cells.empty else _scores(cells),
     }

@@ -45,12 +45,6 @@ class Shown(NamedTuple):
     source: str
 
 
-def own_rows(study: Study, name: str) -> pd.DataFrame:
-    """The rows of a table that the study's profile has put in its output folder. There may be none."""
-    rows = tables.read(tables.table_path(study.out, name))
-    return rows if rows.empty else rows.loc[rows["profile"] == study.profile]
-
-
 def _grounds(row: dict[str, Any]) -> str:
     if row["verdict"] == NOT_TESTED:
         reason = row.get("why_not_tested")
@@ -75,7 +69,7 @@ def judged_claims(own: pd.DataFrame | None = None) -> list[Judged]:
 
 def claims_page(study: Study) -> dict[str, Any]:
     """The verdicts, with this run's if it has judged the claims on its own profile."""
-    own = own_rows(study, "claims")
+    own = study.own_rows("claims")
     return {"claims": judged_claims(own), "has_own": not own.empty}
 
 
@@ -139,7 +133,7 @@ def table_sections(study: Study) -> list[tuple[_Table, list[Shown]]]:
     """Each table, from this run if it has rows of it, and from each reference profile that has."""
     sections = []
     for name, table in _TABLES.items():
-        own = own_rows(study, name)
+        own = study.own_rows(name)
         versions = [] if own.empty else [_shown(table, own, "This run", is_own=True)]
         for profile, heading in REFERENCES.items():
             if name in tables.reference_names(profile):

@@ -24,7 +24,6 @@ _WATCH_SECONDS = 1  # between a worker's checks that its parent is alive
 _DEFAULTS = {
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # so that workers can share a GPU
     # With these, glibc keeps freed memory for the next array. Asking the system for it again costs a fault a page.
-    "MALLOC_ARENA_MAX": "1",
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(2**32),
 }

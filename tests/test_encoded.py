@@ -59,9 +59,9 @@ def test_a_stage_reads_the_same_from_the_disk_and_in_part(cache, seed):
     model = srpr.pretrained("relations_game")
     drawn = [(seed, "train"), (0, "validation"), (0, "test")]
     plain = [model.objects(generate(settings.task, SCENES, *which).images, by_row=True) for which in drawn]
-    for first in (None, None, 130):
+    for first, held_out in [(None, plain[1:]), (None, plain[1:]), (130, plain[2:])]:
         inputs._kept.clear()
         read = inputs.stage_inputs(settings, None, slots, first)
         np.testing.assert_array_equal(read.train.examples.inputs, plain[0][:first])
-        np.testing.assert_array_equal([part.examples.inputs for part in read.held_out.values()], plain[1:])
+        np.testing.assert_array_equal([part.examples.inputs for part in read.held_out.values()], held_out)
     assert len(list(cache.rglob("*.npz"))) == 3

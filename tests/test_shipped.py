@@ -42,9 +42,8 @@ def test_a_shipped_run_is_scored_here_whatever_its_record_says(tmp_path, monkeyp
     monkeypatch.setattr(shipped, "TRAINED", forged)
     result = srpr.run(experiment, tmp_path, shipped=True)
     for stage, run in zip(stages, result.runs, strict=True):
-        recorded = TRAINED.at(stage).record["metrics"]
-        scores = {name: pytest.approx(recorded[name], abs=A_FEW_SCENES) for name in ("accuracy", "validation_accuracy")}
-        assert run.record["metrics"] == scores
+        recorded = TRAINED.at(stage).record["metrics"]["accuracy"]
+        assert run.record["metrics"] == {"accuracy": pytest.approx(recorded, abs=A_FEW_SCENES)}
     assert result.shipped and "shipped" in repr(result) and srpr.load(result.runs[-1].folder).shipped
 
 
@@ -66,7 +65,9 @@ def test_any_other_experiment_is_trained(tmp_path, change):
 
 
 def test_a_stage_2_on_a_shipped_stage_1_stays_out_of_the_users_store(tmp_path):
-    result = srpr.run(EXPERIMENT.changed(transfer={"steps": 4, "scenes": 50, "test_scenes": 20}), tmp_path, shipped=True)
+    result = srpr.run(
+        EXPERIMENT.changed(transfer={"steps": 4, "scenes": 50, "test_scenes": 20}), tmp_path, shipped=True
+    )
     assert result.shipped and not result.runs[1].shipped
     assert srpr.list_runs(tmp_path).empty
 

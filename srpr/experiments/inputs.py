@@ -115,6 +115,7 @@ def _read(
     width = train.quiz().questions.shape[-1]
     if first:
         train = train[np.arange(min(first, len(train)))]  # a copy, where a slice would keep all the rest in memory
+        validation = None
 
     def encoded(scenes: TaskScenes, *generated_with: object) -> Inputs:
         encode = partial(reading.inputs, scenes, slots)
@@ -158,7 +159,7 @@ def stage_inputs(
         settings: The stage's.
         given: Its task. The default is the one that it names.
         slots: The pretraining run, if it has one.
-        first: If only so many of the training scenes are needed, the rest are not encoded.
+        first: For a stage that is trained already. Only so many training scenes are read, and no validation scenes.
     """
     task = given or TASKS[settings.task]
     recipe = settings.recipe

@@ -34,7 +34,7 @@ def store_for(own: Store, first: RunSettings, shipped: bool, slots: Run | None =
 
 
 def _take(stage: Stage1 | Stage2, network: Network, task: Task, slots: Run | None, store: Store) -> None:
-    """The control's scores stay as they were recorded, since its weights are not kept."""
+    """Validation scores stay as they were recorded, and so do the control's, whose weights are not kept."""
     original = TRAINED.at(stage)
     with machine.pinned_arithmetic():
         metrics = original.record["metrics"] | scores(network, stage, task, slots)

@@ -34,9 +34,9 @@ def _scored(network: Network, first: Stage1, inputs: StageInputs, label: str = "
 
 
 def scores(network: Network, settings: Stage1 | Stage2, task: Task, slots: Run | None) -> dict[str, float]:
-    """A trained network's accuracies on the scenes that its stage holds out."""
-    few = settings.recipe.changed(scenes=SAMPLE_SCENES)  # the held-out scenes do not depend on the training scenes
-    inputs = stage_inputs(settings.changed(recipe=few), task, slots)
+    """A trained network's accuracies on its stage's test scenes."""
+    few = settings.recipe.changed(scenes=SAMPLE_SCENES)  # the test scenes do not depend on the training scenes
+    inputs = stage_inputs(settings.changed(recipe=few), task, slots, first=1)
     return _scored(network, settings.source if isinstance(settings, Stage2) else settings, inputs)
 
 

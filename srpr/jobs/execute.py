@@ -43,7 +43,7 @@ def execute(notebook: Path, name: str, profile: str, seed: int, out: Path, shipp
     with tempfile.TemporaryDirectory() as folder:
         _use_this_interpreter(Path(folder))
         try:
-            parameters = dict(zip(PARAMETERS, (profile, seed, str(out)), strict=True))
+            parameters = {"profile": profile, "seed": seed, "out": str(out)}
             if _SHIPPED in papermill.inspect_notebook(for_papermill(notebook)):
                 parameters[_SHIPPED] = shipped
             papermill.execute_notebook(

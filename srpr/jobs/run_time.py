@@ -137,10 +137,8 @@ def _recorded() -> list[_Recorded]:
 
 
 @cache
-def _like(settings: RunSettings) -> _Recorded:
-    """The shipped run that shares its most important traits, and among those the nearest in size."""
-    traits = _traits(settings)
-    work = _step_work(settings)
+def _like(traits: tuple, work: float) -> _Recorded:
+    """The shipped run that shares the most important of these traits, and among those the nearest in size."""
 
     def distance(other: _Recorded) -> tuple[list[bool], float]:
         differs = [ours != theirs for ours, theirs in zip(traits, other.traits, strict=True)]
@@ -165,5 +163,6 @@ def run_seconds(settings: RunSettings, done: int = 0) -> float:
         assert isinstance(settings, Stage1 | Stage2)
         learns_early = isinstance(settings, Stage2) or settings.task in LEARNED_EARLY
         steps = _steps_left(settings.recipe, learns_early, done)
-    like = _like(settings)
-    return like.other_seconds + steps * like.step_seconds * _step_work(settings) / like.step_work
+    work = _step_work(settings)
+    like = _like(_traits(settings), work)
+    return like.other_seconds + steps * like.step_seconds * work / like.step_work

@@ -31,8 +31,9 @@ if TYPE_CHECKING:
 
 SMOKE_WARNING = "smoke test of a few steps: these numbers are not results"
 _TAKES_SHIPPED = (
-    "This notebook takes **trained runs that ship with srpr**, and scores them afresh. Their learning curves and "
-    "untrained controls are the recorded ones. To train them yourself, set `shipped = False` in the first cell."
+    "This notebook takes **trained runs that ship with srpr**, and scores them afresh on the test scenes. Their "
+    "learning curves, validation scores and untrained controls are the recorded ones. To train them yourself, set "
+    "`shipped = False` in the first cell."
 )
 
 
@@ -215,4 +216,5 @@ class Study:
         seed = "" if caption else f"-seed{self.seed}"
         for format in [formats] if isinstance(formats, str) else formats:
             write(self.out / "figures" / f"{name}{seed}.{format}", as_file(figure, format))
+            figure.set_layout_engine("none")  # it is laid out now, which is half of the time that drawing it takes
         return figure

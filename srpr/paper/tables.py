@@ -31,6 +31,7 @@ KEYS = {  # the columns that name a row of each table
     "probes": ("profile", "scenes", "seed", "factor"),
     "slots": ("profile", "size", "dataset", "matching", "seed"),
     "misses": (*CELL, VARIANT, "missing"),
+    "peaks": ("profile", "seed", "step"),
     "claims": ("number",),
     "extensions": ("extension", *CELL, VARIANT),
     "choices": ("extensions", *CELL),
@@ -85,7 +86,7 @@ def plain(rows: pd.DataFrame) -> pd.DataFrame:
 
 def is_shipped(rows: pd.DataFrame) -> pd.Series:
     """Whether each row rests on a shipped run."""
-    marks = rows[SHIPPED_RUN] if SHIPPED_RUN in rows else pd.Series(False, rows.index)
+    marks = rows.loc[:, SHIPPED_RUN] if SHIPPED_RUN in rows else pd.Series(False, rows.index)
     return marks.isin([True])
 
 

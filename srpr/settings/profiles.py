@@ -29,6 +29,7 @@ class Profile:
     local_slot_steps: int = pretrainings.LOCAL.steps
     local_slot_scenes: int = 10_000  # where they are generated
     slot_sizes: tuple[Size, ...] = ("small", "big")  # that Table 2 analyses
+    matched_slots: int = 20_000  # that it fits its boosted trees on, for each model
     tree_scenes: int = 500  # that each ancillary tree is fitted on; the sweep fits 46,080 trees
     whole_sweep: bool = False  # and every removal of objects, and every extension
     side_experiments: bool = False  # whether the first seed also runs the searches, and the follow-ups to Table 1
@@ -70,11 +71,18 @@ PROFILES = {
         slots=pretrainings.SMOKE,
         own_slot_steps=4,
         analysis_scenes=50,
+        matched_slots=500,
         local_slot_steps=4,
         local_slot_scenes=50,
     ),
     "quick": Profile(
-        seeds=(0,), recipe=recipes.QUICK, transfer=_TRANSFER, slots=None, own_slot_steps=4000, analysis_scenes=1000
+        seeds=(0,),
+        recipe=recipes.QUICK,
+        transfer=_TRANSFER,
+        slots=None,
+        own_slot_steps=4000,
+        analysis_scenes=1000,
+        matched_slots=4000,
     ),
     "cpu": Profile(
         seeds=_FOUR_SEEDS,

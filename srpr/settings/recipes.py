@@ -90,6 +90,8 @@ QUICK = CPU.then(
     Where({"steps": 2000}),
     Where({"steps": 6000}, tasks=_RM),  # fewer leave it unlearned
     Where({"steps": 2500}, tasks=_SOC),
+    Where({"scenes": 10_000}, _FINDERS),  # finding the objects takes longer than training on them
+    Where({"scenes": 5000}, _FINDERS, tasks=_BC),
 )
 
 SMOKE = CPU.then(Where(FEW_STEPS | {"scenes": 50, "test_scenes": 20, "head": (8,), "piece": None}))

@@ -1,6 +1,7 @@
 """The run store: one folder per run, named by a hash of its settings. docs/formats.md describes the files."""
 
 import json
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from srpr.store.records import check_record
 from srpr.training.loop import Curve, State
 
 FORMAT = 1
+_PROGRESS_SECONDS = 1  # between two reports of a run's step
 CHECKPOINT_SECONDS = 20.0
 _PROGRESS = TypeAdapter(tuple[NonNegativeInt, PositiveInt])
 
@@ -113,6 +115,7 @@ class Checkpoints:
         self.path = folder / "checkpoint.safetensors"
         self.started = time.monotonic()
         self.saved = self.started
+        self.reported = -math.inf
         self.bar: Any = None
         self.reached: list[tuple[float, float]] = []  # the step and the time at the end of each chunk
 
@@ -140,7 +143,9 @@ class Checkpoints:
     def record(self, state: State, curve: Curve, steps: int) -> None:
         done = curve[-1]["step"]
         self.reached.append((done, time.monotonic()))
-        write(self.folder / "progress.json", json.dumps([done, steps]), durable=False)
+        if time.monotonic() - self.reported >= _PROGRESS_SECONDS:
+            write(self.folder / "progress.json", json.dumps([done, steps]), durable=False)
+            self.reported = time.monotonic()
         if self.bar is None:
             label, _, _ = self.folder.name.rpartition("-")
             self.bar = progress_bar(label, steps, "step", int(done))

@@ -1,12 +1,30 @@
 """How well predicted masks agree with the true objects."""
 
 import numpy as np
-from jaxtyping import Bool, Float
-from sklearn.metrics import adjusted_rand_score
+from jaxtyping import Bool, Float, Int
 
 from srpr.models.slots.matching import FOUND_OVERLAP, SlotMasks, TrueMasks, match_by_overlap
 
 __all__ = ["FOUND_OVERLAP", "all_found", "fg_ari", "match_by_overlap"]
+
+
+def _pairs_within(groups: Int[np.ndarray, " pixels"]) -> int:
+    """How many pairs of pixels lie in one group."""
+    sizes = np.bincount(groups)
+    return int((sizes * (sizes - 1) // 2).sum())
+
+
+def _adjusted_rand_index(objects: Int[np.ndarray, " pixels"], slots: Int[np.ndarray, " pixels"]) -> float:
+    """scikit-learn's gives the same, but checking its arguments takes it longer than finding the objects does."""
+    pairs = len(objects) * (len(objects) - 1) // 2
+    in_one_object = _pairs_within(objects)
+    in_one_slot = _pairs_within(slots)
+    in_both = _pairs_within(objects * (slots.max(initial=0) + 1) + slots)
+    if in_both == in_one_object == in_one_slot:
+        return 1.0
+    by_chance = in_one_object * in_one_slot / pairs
+    at_most = (in_one_object + in_one_slot) / 2
+    return (in_both - by_chance) / (at_most - by_chance)
 
 
 def fg_ari(truth: TrueMasks, masks: SlotMasks) -> Float[np.ndarray, " n"]:
@@ -14,7 +32,7 @@ def fg_ari(truth: TrueMasks, masks: SlotMasks) -> Float[np.ndarray, " n"]:
     scores = []
     for true_mask, slot_masks in zip(truth, masks, strict=True):
         on_object = true_mask > 0
-        scores.append(adjusted_rand_score(true_mask[on_object], slot_masks[:, on_object].argmax(0)))
+        scores.append(_adjusted_rand_index(true_mask[on_object].astype(int), slot_masks[:, on_object].argmax(0)))
     return np.array(scores)
 
 

@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 import srpr
 from srpr.analysis.probes import Matched, matched_slots, probe, same_shape_probe
@@ -138,3 +139,15 @@ def test_the_default_seed_is_the_best_on_validation_scenes(dataset):
     means = [np.mean([run.record["metrics"][f"validation_fg_ari_{t}"] for t in JUDGED_ON[dataset]]) for run in runs]
     assert SHIPPED_SEEDS[dataset] == np.argmax(means)
     assert all((run.folder / "weights.safetensors").stat().st_size < 2**20 for run in runs)
+
+
+@pytest.mark.parametrize(
+    ("objects", "slots", "side"), [(0, 3, 4), (1, 1, 4), (1, 4, 6), (6, 1, 6), (6, 7, 2), (6, 7, 30)]
+)
+def test_fg_ari_is_scikit_learns_adjusted_rand_index_on_the_objects_pixels(objects, slots, side):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(objects + 1, size=(10, side, side), dtype=np.uint8)
+    masks = rng.random((10, slots, side, side), np.float32)
+    owners = masks.argmax(1)
+    expected = [adjusted_rand_score(true[true > 0], owner[true > 0]) for true, owner in zip(truth, owners, strict=True)]
+    assert fg_ari(truth, masks) == pytest.approx(expected, abs=1e-12)

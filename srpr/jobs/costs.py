@@ -24,14 +24,16 @@ class Forecast:
     Args:
         jobs: The plan.
         store: Where its runs go.
-        pace: This machine's, as `srpr.jobs.pace` gives it.
+        pace: This machine's, as `srpr.jobs.pace` gives it. The default is that of the machine that recorded the times.
     """
 
-    def __init__(self, jobs: Sequence[Job], store: Store, pace: float) -> None:
+    def __init__(self, jobs: Sequence[Job], store: Store, pace: float | None = None) -> None:
         self.jobs = jobs
         recorded = reference("whole_job").set_index(["kind", "name"])
         self.notebook_seconds = recorded.loc["notebook"]
-        self.scale = pace / recorded.at[("machine", "seconds of one step"), "trained"]
+        recorded_pace = recorded.at[("machine", "seconds of one step"), "trained"]
+        self.is_for_this_machine = pace is not None
+        self.scale = (pace or recorded_pace) / recorded_pace
         self.runs: dict[Job, dict[Run, RunSettings]] = {}
         self.whole_sweeps: dict[Job, int] = {}  # the scenes that its trees would see in the recorded job
         seen: set[RunSettings] = set()

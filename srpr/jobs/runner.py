@@ -71,7 +71,8 @@ def _announce(forecast: Forecast, workers: int, cluster: Cluster | None, backend
     estimate = duration(forecast.seconds(workers))
     if jobs[0].shipped:
         print(f"Where srpr ships a trained run, it is scored and not trained. Those runs are of {SHIPPED_PROFILE}.")
-    print(f"{len(runs) - stored} runs to train, {stored} already stored. Estimate on CPU cores like these: {estimate}.")
+    cores = "CPU cores like these" if forecast.is_for_this_machine else "the cores that recorded the times"
+    print(f"{len(runs) - stored} runs to train, {stored} already stored. Estimate on {cores}: {estimate}.")
     if jobs[0].profile == "paper" and backend == "cpu":
         print(f"Warning: JAX found no GPU, and the paper profile will take about {estimate} here. Ctrl-C stops it.")
     sys.stdout.flush()
@@ -144,7 +145,8 @@ def run_jobs(jobs: Sequence[Job], workers: int | None = None, cluster: Cluster |
     with lock:
         for job in jobs:
             outcome_file(out, job.name).unlink(missing_ok=True)
-        forecast = Forecast(jobs, store, pace())
+        only_scores = jobs[0].shipped and jobs[0].profile == SHIPPED_PROFILE  # too short a job to time a step for
+        forecast = Forecast(jobs, store, None if only_scores else pace())
         _announce(forecast, workers, cluster, backend)
         pool = SlurmWorkers(jobs, cluster) if cluster else LocalWorkers(forecast.in_order(), workers)
         try:

@@ -143,7 +143,8 @@ class Checkpoints:
     def record(self, state: State, curve: Curve, steps: int) -> None:
         done = curve[-1]["step"]
         self.reached.append((done, time.monotonic()))
-        if time.monotonic() - self.reported >= _PROGRESS_SECONDS:
+        checkpoint_is_due = time.monotonic() - self.saved >= CHECKPOINT_SECONDS
+        if checkpoint_is_due or time.monotonic() - self.reported >= _PROGRESS_SECONDS:
             write(self.folder / "progress.json", json.dumps([done, steps]), durable=False)
             self.reported = time.monotonic()
         if self.bar is None:
@@ -151,7 +152,7 @@ class Checkpoints:
             self.bar = progress_bar(label, steps, "step", int(done))
         self.bar.total = steps
         self.bar.update(done - self.bar.n)
-        if time.monotonic() - self.saved >= CHECKPOINT_SECONDS:
+        if checkpoint_is_due:
             save_weights(self.path, state, {"digest": self.digest, "curve": curve, "seconds": self.seconds})
             self.saved = time.monotonic()
 

@@ -21,6 +21,7 @@ FIELDS = {"encoder": "gt", "reasoner": "slot_predinet", "profile": "smoke"}
 # After the command, it says whether the process that follows the workers has opened a device.
 COMMAND = """import sys, jax._src.xla_bridge, srpr.jobs.cli
 status = srpr.jobs.cli.main(sys.argv[1:])
+assert jax.config.jax_platforms == "cpu"  # for the plans that look at images, such as notebook 16's
 print("status", status, "device", jax._src.xla_bridge.backends_are_initialized())"""
 COMPILE = """import jax, srpr
 jax.jit(lambda x: x - 1)(1.0)  # by now JAX has decided that it has no cache

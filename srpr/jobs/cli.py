@@ -31,6 +31,8 @@ def _whole(least: int) -> Callable[[str], int]:
 
 
 def _run(args: argparse.Namespace) -> int:
+    import jax
+
     from srpr.experiments.shipped import SHIPPED_PROFILE
     from srpr.jobs.costs import duration
     from srpr.jobs.links import relink_executed
@@ -40,6 +42,7 @@ def _run(args: argparse.Namespace) -> int:
     from srpr.jobs.slurm import Cluster
     from srpr.paper.study import Study
 
+    jax.config.update("jax_platforms", "cpu")  # any GPU is for the workers, which do not inherit this
     started = time.monotonic()
     profile = args.profile or (SHIPPED_PROFILE if args.shipped else "cpu")
     out = output_folder(args.out, profile)

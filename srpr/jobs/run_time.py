@@ -7,11 +7,11 @@ from math import ceil, log, prod
 from typing import NamedTuple
 
 from srpr.data.tasks import DATASETS, TASKS
-from srpr.experiments.shipped import SHIPPED_PROFILE, SHIPPED_SEED, TRAINED
+from srpr.experiments.shipped import TRAINED
 from srpr.experiments.slots import SHIPPED
 from srpr.models.convolution import map_side
 from srpr.models.parts import encoder_part, reasoner_part
-from srpr.paper.grids import GRIDS, LEARNED_EARLY, READS_THE_MAP, REASONER_PASSES
+from srpr.paper.grids import LEARNED_EARLY, READS_THE_MAP, REASONER_PASSES
 from srpr.settings import Pretraining, Recipe, RunSettings, Stage1, Stage2
 from srpr.settings.sizes import EncoderSizes
 
@@ -127,12 +127,15 @@ def _recorded() -> list[_Recorded]:
         record = run.record
         slots = Pretraining(**record["settings"])
         found.append(_Recorded(_traits(slots), _step_work(slots), record["seconds"] / slots.schedule.steps, 0))
-    for grid in GRIDS.values():
-        for stage in grid.runs(SHIPPED_PROFILE, SHIPPED_SEED):
-            if isinstance(stage, Stage1 | Stage2) and TRAINED.at(stage).finished:
-                record = TRAINED.at(stage).record
-                other_seconds = record["seconds"] - stage.recipe.steps * record["step_seconds"]
-                found.append(_Recorded(_traits(stage), _step_work(stage), record["step_seconds"], other_seconds))
+    for run in TRAINED.runs():
+        record = run.record
+        fields = record["settings"]
+        first = fields.get("source", fields)
+        if first.get("task") not in TASKS or first["code"]:  # a notebook's own images or parts, of unknown size
+            continue
+        stage = Stage2(**fields) if "source" in fields else Stage1(**fields)
+        other_seconds = record["seconds"] - stage.recipe.steps * record["step_seconds"]
+        found.append(_Recorded(_traits(stage), _step_work(stage), record["step_seconds"], other_seconds))
     return found
 
 

@@ -32,7 +32,9 @@ def test_a_missing_wheel_stops_the_set_up_with_the_reason(tmp_path):
 
 
 def test_the_lock_is_checked_for_every_row_of_the_manual():
-    rows = [line for line in (ROOT / "docs" / "platforms.md").read_text().splitlines() if line.startswith("| ")]
+    first_section, _, _ = (ROOT / "docs" / "platforms.md").read_text().partition("\n## ")
+    rows = [line for line in first_section.splitlines() if line.startswith("| ")]
+    assert rows[2:]
     for row in rows[2:]:
         assert any(target.name in row and target.python in row for target in targets())
     assert "3.11" in {target.python for target in targets()}

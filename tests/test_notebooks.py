@@ -1,11 +1,15 @@
 """What the committed notebooks hold: clean outputs, the package's own source, documented names, and an exercise."""
 
 import ast
+import base64
+import io
 import re
 from importlib import import_module
 
 import nbformat
+import numpy as np
 import pytest
+from PIL import Image
 
 from srpr.jobs.links import MANUAL
 from srpr.store.places import NOTEBOOKS
@@ -39,6 +43,15 @@ def test_a_cell_that_shows_something_has_it_saved(path):
     for cell in code_cells(path):
         if re.match(r"(say|table|source|study\.save)\(", ast.unparse(ast.parse(cell.source).body[-1])):
             assert cell.outputs, cell.id
+
+
+@EVERY_NOTEBOOK
+def test_no_saved_picture_has_a_label_that_runs_off_its_edge(path):
+    for cell in code_cells(path):
+        for output in (output for output in cell.outputs if "image/png" in output.data):
+            grey = np.array(Image.open(io.BytesIO(base64.b64decode(output.data["image/png"]))).convert("L"))
+            edges = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
+            assert edges.min() > 200, cell.id
 
 
 @EVERY_NOTEBOOK

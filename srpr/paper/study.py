@@ -216,5 +216,4 @@ class Study:
         seed = "" if caption else f"-seed{self.seed}"
         for format in [formats] if isinstance(formats, str) else formats:
             write(self.out / "figures" / f"{name}{seed}.{format}", as_file(figure, format))
-            figure.set_layout_engine("none")  # it is laid out now, which is half of the time that drawing it takes
         return figure

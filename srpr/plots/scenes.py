@@ -32,6 +32,7 @@ def gallery(
     row_height = inches + (_CAPTION_INCHES if captions else 0)
     height = len(rows) * row_height + 0.3 + (_TITLE_INCHES if titles else 0)
     figure, axes = panels(len(rows), columns, (columns * inches + 1.3, height))
+    figure.set_layout_engine("compressed")  # the usual layout can push the titles of square pictures off the top
     for line, (label, pictures) in zip(axes, rows.items(), strict=True):
         for column, axis in enumerate(line):
             axis.set(xticks=[], yticks=[], frame_on=False)

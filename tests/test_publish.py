@@ -50,6 +50,17 @@ def test_faithful_rows_go_to_their_own_folder_in_parts(checkout, tmp_path):
     assert before == {path: path.read_bytes() for path in before}
 
 
+def test_a_curve_of_another_length_replaces_all_of_the_committed_one(checkout, tmp_path):
+    run = {"profile": "faithful", "encoder": "cnn", "reasoner": "predinet", "task": "between_columns", "accuracy": 50}
+    first = [run | {"seed": seed, "step": step} for seed in (0, 1) for step in (4, 8)]
+    second = [run | {"seed": 0, "step": step} for step in (3, 6)]
+    for name, rows in (("first", first), ("second", second)):
+        tables.record(tmp_path / name, "curves", rows)
+        publish.publish(tmp_path / name)
+    points = tables.reference("curves", "faithful")[["seed", "step"]]
+    assert points.values.tolist() == [[0, 3], [0, 6], [1, 4], [1, 8]]
+
+
 def test_a_variant_joins_the_committed_rows_and_replaces_none(checkout, tmp_path):
     before = tables.reference("table1")
     record(tmp_path, "cpu", variant="steps=4", settings="0123456789ab")

@@ -61,6 +61,12 @@ def test_each_faithful_row_is_what_that_profile_would_run():
             assert row.settings == experiment(row, **fields).digest
 
 
+@pytest.mark.parametrize("profile", ["cpu", "faithful"])
+def test_each_curve_has_the_twenty_points_of_one_run(profile):
+    points = srpr.reference("curves", profile).groupby(["encoder", "reasoner", "task", "seed"]).size()
+    assert set(points) == {20}
+
+
 def test_the_shortcuts_are_what_the_scenes_give():
     measured = pd.DataFrame(shortcut_rows(10_000, 4000)).set_index(["task", "cue"])["accuracy"]
     committed = srpr.reference("shortcuts").set_index(["task", "cue"])["accuracy"]

@@ -90,6 +90,17 @@ def test_two_runs_that_differ_in_attention_are_two_rows(tmp_path):
     assert cells["seeds"].tolist() == [1, 1]
 
 
+def test_a_run_leaves_no_point_of_its_earlier_curve(tmp_path):
+    study = srpr.Study("smoke", 0, tmp_path)
+    result = study.run(encoder="gt", reasoner="slot_predinet")
+    study.record_cells(result)
+    curve = study.own_rows("curves")
+    study.record("curves", curve.assign(step=curve["step"] + 1000))
+    assert len(study.own_rows("curves")) == 2 * len(curve)
+    study.record_cells(result)
+    pd.testing.assert_frame_equal(study.own_rows("curves"), curve)
+
+
 def test_each_variant_model_and_task_has_a_curve_of_its_own():
     plain = {"encoder": "cnn", "reasoner": "predinet", "task": "between_columns", "seed": 0}
     runs = [plain, plain | {"variant": "steps=4"}, plain | {"reasoner": "Mine"}, plain | {"task": "occurs"}]

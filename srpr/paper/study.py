@@ -169,7 +169,8 @@ class Study:
         """
         self.record("table1", table1_rows(result))
         mark = {SHIPPED_RUN: True} if result.shipped else {}  # a curve's rows have no hash to tell by
-        self.record("curves", [row | mark for row in curve_rows(result)])
+        points = [{"profile": self.profile, "seed": self.seed} | row | mark for row in curve_rows(result)]
+        tables.record(self.out, "curves", points, whole_curves=True)
         self.record("question_kinds", question_kind_rows(result))
         self.record("held_out", held_out_rows(result))
         if self.settings.replicates:

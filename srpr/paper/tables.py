@@ -98,13 +98,13 @@ def covers(name: str, rows: pd.DataFrame, profile: str = "cpu") -> bool:
 
 
 def merge(path: Path, rows: pd.DataFrame) -> None:
-    """Add rows to a table, in place of any with the same key."""
-    merge_rows(path, rows, _layout(path.stem))
+    """Add rows to a table, in place of any with the same key. A curve replaces all of the old curve."""
+    merge_rows(path, rows, _layout(path.stem), whole_curves=True)
 
 
-def record(out: Path, name: str, rows: Iterable[Row], keys: Sequence[str] = ()) -> None:
-    """`merge` into a table of an output folder, which other workers may be writing too. `keys` are for a user's."""
+def record(out: Path, name: str, rows: Iterable[Row], keys: Sequence[str] = (), whole_curves: bool = False) -> None:
+    """Add rows to a table of an output folder, which other workers may be writing too. `keys` are for a user's."""
     path = table_path(out, name)
     new = pd.DataFrame(list(rows))
     with locked(out / "store" / "locks" / name):
-        merge_rows(path, new, _layout(name, keys))
+        merge_rows(path, new, _layout(name, keys), whole_curves)

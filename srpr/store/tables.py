@@ -20,6 +20,7 @@ Row = dict[str, Any]
 VARIANT = "variant"  # the column that says how a row's experiment differs from the plain one. It may be empty
 SHIPPED_RUN = "shipped_run"  # the column that is True in a row from a shipped run. Most tables lack it
 _HASH = "settings"
+_STEP = "step"
 _ALWAYS_TEXT = (_HASH, VARIANT)
 _FLOAT_FORMAT = "%.6g"
 _NEEDLESS_DECIMALS = r"^(\d+)\.0+$"  # as in a seed of 2.0
@@ -126,8 +127,18 @@ def _with_notes(sheet: pd.DataFrame, table: pd.DataFrame, keys: Sequence[str]) -
     return sheet.where(sheet.notna(), sheet.groupby(run).transform("first"))
 
 
-def merge_rows(path: Path, rows: pd.DataFrame, layout: Layout) -> None:
-    """Add rows to a table, in place of any with the same key. The order of writers leaves no trace."""
+def _of_a_replaced_curve(table: pd.DataFrame, keys: Sequence[str], first_new: int) -> pd.Series:
+    """The old points of each curve that has new ones. A run that stops at another step has its points elsewhere."""
+    curve = table.groupby([key for key in keys if key != _STEP], dropna=False).ngroup()
+    is_new = table.index >= first_new
+    return curve.isin(curve.loc[is_new]) & ~is_new
+
+
+def merge_rows(path: Path, rows: pd.DataFrame, layout: Layout, whole_curves: bool = False) -> None:
+    """Add rows to a table, in place of any with the same key. The order of writers leaves no trace.
+
+    With `whole_curves`, rows that have a step in their key are all the points of their curves.
+    """
     if rows.empty:
         return
     if layout.keys and VARIANT not in layout.keys:
@@ -142,6 +153,8 @@ def merge_rows(path: Path, rows: pd.DataFrame, layout: Layout) -> None:
     sheet = pd.concat([old, new], ignore_index=True)
     table = _typed(sheet.fillna(""))
     sheet = _with_notes(sheet, table, layout.keys)
+    if whole_curves and _STEP in layout.keys:
+        table = table.loc[~_of_a_replaced_curve(table, layout.keys, first_new=len(old))]
     table = table.loc[~_superseded(table, layout.keys or list(table.columns))]
     if layout.keys:
         table = table.sort_values(list(layout.keys), key=_sortable)

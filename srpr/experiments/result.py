@@ -22,12 +22,14 @@ from srpr.models.network import Network
 from srpr.store.runs import Run
 from srpr.training.curriculum import Examples, evaluation_size, predict
 
+_OF_STAGE_1 = ("accuracy", "validation_accuracy", "live_units")
+
 
 def metrics_of(runs: Sequence[Run]) -> dict[str, float]:
-    """The last stage's metrics, with the first stage's accuracy."""
+    """The last stage's metrics, with the first stage's accuracy and its live units."""
     first = runs[0].record["metrics"]
     last = runs[-1].record["metrics"]
-    earlier = {f"stage1_{name}": first[name] for name in ("accuracy", "validation_accuracy") if name in first}
+    earlier = {f"stage1_{name}": first[name] for name in _OF_STAGE_1 if name in first}
     return {"accuracy": last["accuracy"]} | earlier | last
 
 

@@ -14,9 +14,11 @@ from srpr.models.parts import extensions_of
 from srpr.settings import Stage1, Stage2
 from srpr.store.runs import Checkpoints, Outcome, Run
 from srpr.training.curriculum import (
+    LIVE_UNITS,
     AnswerLoss,
     Examples,
     evaluation_size,
+    live_units,
     predict,
     train_network,
     transfer,
@@ -44,6 +46,12 @@ def _validation(settings: Stage1 | Stage2, inputs: StageInputs) -> Examples | No
     return inputs.held_out["validation_"].examples if settings.recipe.plateau else None
 
 
+def _live_units(network: Network, first: Stage1, stage: Stage1 | Stage2, inputs: StageInputs) -> dict[str, float]:
+    """Those of the trained network, if its stage checked them as it went."""
+    validation = _validation(stage, inputs)
+    return {LIVE_UNITS: live_units(network, validation, evaluation_size(first))} if validation else {}
+
+
 def _shapes(inputs: StageInputs) -> dict[str, Any]:
     """What is needed to rebuild a task MLP and to read its answers; and how many scenes went where."""
     return {
@@ -62,13 +70,16 @@ def train_stage1(settings: Stage1, task: Task, slots: Run | None, journal: Check
     easy = np.flatnonzero(task.easy(train)) if settings.recipe.easy_start and task.easy else None
     frozen = Reading.of(settings, slots).slots() if settings.extensions else None
     terms = [extension.loss_term(train, data.inputs, frozen) for extension in extensions_of(settings)]
-    loss = AnswerLoss(settings.strength, settings.penalty, tuple(term for term in terms if term))
+    loss = AnswerLoss(
+        settings.strength, settings.penalty, tuple(term for term in terms if term), settings.recipe.standardised
+    )
     watch = validator(settings.recipe, _validation(settings, inputs), evaluation_size(settings))
     network, curve = train_network(settings, data, easy, journal, watch, loss, len(shapes["answers"]))
 
     test = inputs.held_out[""].scenes.quiz()
     control = test.scores(train.quiz().best_guess(test), "control_")
-    return Outcome(network, curve, _scored(network, settings, inputs) | control, shapes)
+    metrics = _scored(network, settings, inputs) | control | _live_units(network, settings, settings, inputs)
+    return Outcome(network, curve, metrics, shapes)
 
 
 def train_stage2(settings: Stage2, task: Task, slots: Run | None, source: Network, journal: Checkpoints) -> Outcome:
@@ -87,7 +98,8 @@ def train_stage2(settings: Stage2, task: Task, slots: Run | None, source: Networ
 
     network, curve = transfer(settings, source, data, journal, **options)
     (shapes["relations"],) = jax.eval_shape(source.relations, data.inputs[0], data.questions[0]).shape
-    return Outcome(network.head, curve, _scored(network, first, inputs) | _controls[unpenalised], shapes)
+    metrics = _scored(network, first, inputs) | _controls[unpenalised] | _live_units(network, first, settings, inputs)
+    return Outcome(network.head, curve, metrics, shapes)
 
 
 def _answers(shapes: dict[str, Any]) -> int | None:

@@ -1,15 +1,18 @@
 """A whole model: encoder, reasoner and task MLP."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import equinox as eqx
 import jax
-from jaxtyping import Array, Float, PRNGKeyArray, Shaped
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, Shaped
 
 from srpr.models.attention import Training
 from srpr.models.encoders import Standardise
 from srpr.models.layers import MLP, Linear
+
+_LEAST_VARIANCE = 1e-8
 
 
 def layers_of(part: Any, kind: str) -> list[Any]:
@@ -45,10 +48,29 @@ class TaskMLP(eqx.Module):
         self.question = Linear(question_width, sizes[0], bias=False, gain=gain, key=keys[1])
         self.rest = MLP(sizes, key=keys[2])
 
+    def hidden(
+        self, relations: Float[Array, "*questions inputs"], questions: Float[Array, "questions question_width"]
+    ) -> Float[Array, "questions units"]:
+        """The first hidden layer."""
+        return jax.nn.relu(self.relations(relations) + self.question(questions))
+
     def __call__(
         self, relations: Float[Array, "*questions inputs"], questions: Float[Array, "questions question_width"]
     ) -> Float[Array, "questions answers"]:
-        return self.rest(jax.nn.relu(self.relations(relations) + self.question(questions)))
+        return self.rest(self.hidden(relations, questions))
+
+    def standardised(self, relations: Float[ArrayLike, "*examples inputs"]) -> "TaskMLP":
+        """A copy in which what these relations add to each unit has a mean of 0 and a variance of 1.
+
+        A unit dies when its input is below zero on every scene. A step that shifts all scenes alike can do that,
+        and standardising takes any such shift away. The copy has the same sizes, since the change folds into them.
+        """
+        layer = self.relations
+        added = jnp.reshape(relations, (-1, len(layer.weight))) @ layer.weight
+        scale = jax.lax.rsqrt(added.var(0) + _LEAST_VARIANCE)
+        weight = layer.weight * scale
+        bias = cast(Array, layer.bias) - added.mean(0) * scale
+        return eqx.tree_at(lambda mlp: (mlp.relations.weight, mlp.relations.bias), self, (weight, bias))
 
 
 class TransferHead(eqx.Module):
@@ -64,6 +86,12 @@ class TransferHead(eqx.Module):
         training: Training | None = None,
     ) -> Float[Array, "questions answers"]:
         return self.mlp(self.standardise(relations), questions)
+
+    def hidden(
+        self, relations: Float[Array, " inputs"], questions: Float[Array, "questions question_width"]
+    ) -> Float[Array, "questions units"]:
+        """The first hidden layer."""
+        return self.mlp.hidden(self.standardise(relations), questions)
 
 
 class Network(eqx.Module):

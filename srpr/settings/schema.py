@@ -28,12 +28,13 @@ def _for_folder(name: str) -> str:
 
 
 class Plateau(Settings):
-    """A rule that ends training once validation accuracy has levelled off. `srpr.training.plateau` applies it."""
+    """A rule that ends training once validation accuracy has levelled off. `srpr.training.schedule` applies it."""
 
     check_every: PositiveInt  # steps
     least_steps: PositiveInt
     least_gain: PositiveFloat  # points, from doubling the steps
-    least_accuracy: NonNegativeFloat  # below this a model has yet to leave chance, so it has not levelled off
+    least_accuracy: NonNegativeFloat  # a run that rests below this may yet learn more, so it goes on
+    keeps_best: bool = False  # whether the run ends with the weights of its best check, and not with its last
 
 
 class Schedule(Settings):
@@ -68,6 +69,16 @@ class Recipe(Schedule, EncoderSizes):
     pool: PositiveInt = 1
     object_size: PositiveFloat | None = None  # pixels; a hint, for the encoders that otherwise measure it
     easy_start: Share = 0.0  # the share of the steps that favour a task's easy scenes
+    standardised: bool = False  # whether stage 1 standardises the task MLP's first layer over each batch
+    questions: PositiveInt | None = None  # how many of a scene's questions a batch asks, if not all
+
+    @model_validator(mode="after")
+    def _standardises_whole_batches(self) -> Self:
+        if self.standardised and self.piece:
+            raise ValueError("a batch that is standardised cannot be taken in pieces. Unset `piece` or `standardised`")
+        if self.standardised and self.batch_size == 1:
+            raise ValueError("a batch of one scene cannot be standardised. Raise `batch_size`, or unset `standardised`")
+        return self
 
     def size(self, name: str) -> Any:
         """One of the sizes that may be unset, for a part that needs it."""
@@ -140,8 +151,18 @@ class Pretraining(RunSettings, EncoderSizes):
     grid: bool = False  # `better_slots`: objects on the Relations Game's grid, and slots seeded from the map
     data: str | None = None  # the fingerprint of a user's images
     shape: tuple[PositiveInt, PositiveInt] | None = None  # their height and width
+    start: "Pretraining | None" = None  # a warm start: the run whose encoder and Slot Attention it begins with
+    held: Share = 0.0  # the share of the steps for which those stay still, while the new decoder learns
+    sampled_pixels: PositiveInt | None = None  # the loss sees this many of an image, and not whole rows and columns
 
     __hash__ = RunSettings.__hash__
+
+    def changed(self, **changes: Any) -> Self:
+        """A copy with some fields replaced. A warm start follows a change of seed or of size."""
+        if self.start and "start" not in changes:
+            shared = {name: value for name, value in changes.items() if name in ("seed", *EncoderSizes.model_fields)}
+            changes["start"] = self.start.changed(**shared)
+        return super().changed(**changes)
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -151,11 +172,14 @@ class Pretraining(RunSettings, EncoderSizes):
             raise ValueError("pretraining has no accuracy that could level off")
         if self.pixel_stride > 1 and not (self.sprites or self.pointwise or self.local):
             raise ValueError("Locatello's decoder draws every pixel, and needs a pixel_stride of 1")
+        if self.sampled_pixels and not self.pointwise:
+            raise ValueError("only a decoder of 1×1 layers can draw a sample of single pixels")
         return self
 
     @property
     def label(self) -> str:
         traits = {"local": self.local, "broadcast": self.pointwise, "big": self.size == "big", "grid": self.grid}
+        traits["warm"] = self.start
         words = [word for word, applies in traits.items() if applies]
         return "-".join(["slots", *words, _for_folder(self.dataset), f"seed{self.seed}"])
 

@@ -20,7 +20,7 @@ from srpr.models.batching import in_batches
 from srpr.models.build import build_head, build_network
 from srpr.models.encoders import ENCODERS
 from srpr.models.extensions.base import LossTerm
-from srpr.models.network import Network, relation_weights_of
+from srpr.models.network import Network, TaskMLP, TransferHead, relation_weights_of
 from srpr.models.parts import penalty_function
 from srpr.models.slots.autoencoder import SlotAutoencoder
 from srpr.settings import Recipe, Stage1, Stage2
@@ -29,6 +29,8 @@ from srpr.training.loop import Curve, Journal, Loss, fit
 from srpr.training.schedule import VALIDATION
 
 Watch = Callable[[Any, int], dict[str, float]]
+LIVE_UNITS = "live_units"
+_STANDARDISED_ON = 1000  # scenes
 
 
 class Examples(NamedTuple):
@@ -69,13 +71,24 @@ class AnswerLoss(eqx.Module):
     strength: Float[np.ndarray, ""] = eqx.field(default=0.0, converter=lambda value: np.asarray(value, np.float32))
     penalty: str | OwnPart = "none"
     terms: tuple[LossTerm, ...] = ()
+    standardised: bool = False  # whether the task MLP's first layer is standardised over the batch
 
     def __call__(self, model: Network, batch: Examples, training: Training) -> tuple[Float[Array, ""], dict]:
-        def on_one_scene(scene: Array, questions: Array, key: PRNGKeyArray) -> Float[Array, "questions answers"]:
-            return model(scene, questions, Training(key, training.progress))
+        inputs = jnp.asarray(batch.inputs)
+        questions = jnp.asarray(batch.questions)
+        keys = jax.random.split(training.key, len(inputs))
 
-        keys = jax.random.split(training.key, len(batch.inputs))
-        logits = jax.vmap(on_one_scene)(jnp.asarray(batch.inputs), jnp.asarray(batch.questions), keys)
+        def on_each_scene(function: Callable[..., Array]) -> Array:
+            def on_one_scene(scene: Array, asked: Array, key: PRNGKeyArray) -> Array:
+                return function(scene, asked, Training(key, training.progress))
+
+            return jax.vmap(on_one_scene)(inputs, questions, keys)
+
+        if self.standardised:
+            outputs = on_each_scene(model.relations)
+            logits = jax.vmap(cast(TaskMLP, model.head).standardised(outputs))(outputs, questions)
+        else:
+            logits = on_each_scene(model)
         loss = optax.softmax_cross_entropy(logits, jax.nn.one_hot(batch.answers, logits.shape[-1])).mean()
         if cost := penalty_function(self.penalty):
             loss += self.strength * cost(cast(Array, relation_weights_of(model.reasoner)))
@@ -91,17 +104,24 @@ def example_batches(
     size: int,
     easy: Int[np.ndarray, " m"] | None = None,
     easy_start: float = 0.0,
+    questions: int | None = None,
 ) -> Examples:
-    """Random batches. For the first half of `easy_start` they hold only `easy` rows, which then fade out."""
+    """Random batches. For the first half of `easy_start` they hold only `easy` rows, which then fade out.
+
+    With `questions`, each scene is asked that many of its questions, drawn at random.
+    """
     rows = rng.integers(len(data.inputs), size=(len(progress), size))
     if easy is not None and len(easy) and progress[0] < easy_start:
         is_easy = rng.random(rows.shape) < 2 - 2 * progress[:, None] / easy_start
         rows = np.where(is_easy, rng.choice(easy, rows.shape), rows)
-    return Examples._make(array.take(rows, axis=0) for array in data)
+    if questions is None:
+        return Examples._make(array.take(rows, axis=0) for array in data)
+    asked = (rows[..., None], rng.integers(data.answers.shape[1], size=(*rows.shape, questions)))
+    return Examples._make([data.inputs.take(rows, axis=0), data.questions[asked], data.answers[asked]])
 
 
 def validator(recipe: Recipe, validation: Examples | None, size: int = 100) -> Watch | None:
-    """What adds the validation accuracy to the curve, if the recipe trains until that levels off."""
+    """What adds the validation accuracy and the live units to the curve, if the recipe trains until level."""
     rule = recipe.plateau
     if rule is None or validation is None:
         return None
@@ -109,7 +129,9 @@ def validator(recipe: Recipe, validation: Examples | None, size: int = 100) -> W
     def watch(model: Network, step: int) -> dict[str, float]:
         if step % rule.check_every:
             return {}
-        return {VALIDATION: 100 * float(correct(model, validation, size).mean())}
+        head, read = _head_and_its_inputs(model, validation, size)
+        accuracy = 100 * float(correct(head, read, size).mean())
+        return {VALIDATION: accuracy, LIVE_UNITS: live_units(head, read, size)}
 
     return watch
 
@@ -125,9 +147,24 @@ def train_network(
 ) -> tuple[Network, Curve]:
     """Stage 1: encoder, reasoner and task MLP learn together. `easy` lists the rows to start on."""
     network = build_network(settings, data.inputs, data.questions.shape[-1], answers)
-    batches = partial(example_batches, data, easy=easy, easy_start=settings.recipe.easy_start)
-    loss = loss or AnswerLoss(settings.strength, settings.penalty)
-    return fit(network, loss, batches, settings.recipe, settings.seed, journal, watch)
+    recipe = settings.recipe
+    batches = partial(example_batches, data, easy=easy, easy_start=recipe.easy_start, questions=recipe.questions)
+    loss = loss or AnswerLoss(settings.strength, settings.penalty, standardised=recipe.standardised)
+
+    def for_use(network: Network) -> Network:
+        """Outside training there is no batch to standardise over, so some training scenes stand in for it."""
+        if not recipe.standardised:
+            return network
+        some = Examples._make(array[:_STANDARDISED_ON] for array in data)
+        outputs = relations(network, some, evaluation_size(settings))
+        return replace(network, head=cast(TaskMLP, network.head).standardised(outputs))
+
+    def watch_for_use(network: Network, step: int) -> dict[str, float]:
+        is_due = recipe.plateau is None or step % recipe.plateau.check_every == 0
+        return watch(for_use(network), step) if watch and is_due else {}
+
+    network, curve = fit(network, loss, batches, recipe, settings.seed, journal, watch_for_use)
+    return for_use(network), curve
 
 
 def relations(network: Network, data: Examples, size: int = 100) -> Float[np.ndarray, "n outputs"]:
@@ -162,13 +199,24 @@ def evaluation_size(settings: Stage1) -> int:
     return min(100, 4 * settings.recipe.batch_size)
 
 
+def _head_and_its_inputs(network: Network | TransferHead, data: Examples, size: int) -> tuple[Any, Examples]:
+    """A network is applied in two parts, so that the tasks share a program, and so do the reasoners."""
+    if not isinstance(network, Network):
+        return network, data
+    return network.head, data._replace(inputs=relations(network, data, size))
+
+
 def predict(network: Network, data: Examples, size: int = 100) -> Int[np.ndarray, "n questions"]:
     """The network's answer to each question."""
-    head = network
-    if isinstance(network, Network):  # in two parts, so that the tasks share a program, and so do the reasoners
-        head = network.head
-        data = data._replace(inputs=relations(network, data, size))
-    return in_batches(head, *data[:2], size=size).argmax(-1)
+    head, read = _head_and_its_inputs(network, data, size)
+    return in_batches(head, *read[:2], size=size).argmax(-1)
+
+
+def live_units(network: Network, data: Examples, size: int = 100) -> int:
+    """How many units of the task MLP's first layer are on for some question. With none, no gradient gets through."""
+    head, read = _head_and_its_inputs(network, data, size)
+    hidden = in_batches(head.hidden, *read[:2], size=size)
+    return int(hidden.any(axis=(0, 1)).sum())
 
 
 def correct(network: Network, data: Examples, size: int = 100) -> Bool[np.ndarray, "n questions"]:

@@ -15,7 +15,7 @@ from srpr.errors import SrprError
 from srpr.models.attention import Training
 from srpr.settings import Schedule
 from srpr.training import optimiser
-from srpr.training.schedule import VALIDATION, Curve, course, learning_rates
+from srpr.training.schedule import VALIDATION, Curve, best_check, course, learning_rates
 
 Model = TypeVar("Model")
 Loss = Callable[[Any, PyTree, Training], tuple[Float[Array, ""], dict[str, Float[Array, ""]]]]
@@ -32,6 +32,7 @@ class State(NamedTuple):
 
     weights: list[Array]
     optimiser: optimiser.OptimiserState
+    best: list[Array] | None = None  # the weights at the best check so far, if the schedule keeps them
 
 
 class Journal(Protocol):
@@ -79,10 +80,15 @@ def _advance(inputs: tuple, state: State) -> tuple[State, dict[str, Array], list
 
         (value, measures), gradients = _in_pieces(gradient, batch, jax.random.wrap_key_data(key), pieces)
         weights, optimiser_state, seen = optimiser.step(state.weights, gradients, state.optimiser, rate, decay)
-        return State(weights, optimiser_state), ({"loss": value, **measures}, seen)
+        return state._replace(weights=weights, optimiser=optimiser_state), ({"loss": value, **measures}, seen)
 
     state, (measures, seen) = jax.lax.scan(step, state, per_step)
     return state, measures, seen
+
+
+def _copied(weights: list[Array]) -> list[Array]:
+    """Each dispatch reuses the memory of the weights that it is given."""
+    return jax.device_put([np.array(weight) for weight in weights])
 
 
 def fit(
@@ -107,8 +113,9 @@ def fit(
     """
     trained, fixed = eqx.partition(model, eqx.is_inexact_array)
     weights, structure = jax.tree.flatten(trained)
-    weights = jax.device_put([np.array(weight) for weight in weights])  # a copy, since each dispatch reuses its memory
-    state = State(weights, optimiser.start(weights, rotate=schedule.optimiser == "soap"))
+    keeps_best = bool(schedule.plateau and schedule.plateau.keeps_best)
+    first_state = optimiser.start(weights, rotate=schedule.optimiser == "soap")
+    state = State(_copied(weights), first_state, _copied(weights) if keeps_best else None)
     curve: Curve = []
     if journal:
         state, curve = journal.restore(state)
@@ -116,8 +123,8 @@ def fit(
     piece_size = gcd(schedule.batch_size, schedule.piece or schedule.batch_size)
     pieces = schedule.batch_size // piece_size
 
-    def current() -> Model:
-        return eqx.combine(structure.unflatten(state.weights), fixed)
+    def with_weights(weights: list[Array]) -> Model:
+        return eqx.combine(structure.unflatten(weights), fixed)
 
     with threadpool_limits(1):  # the last bits of an eigenbasis depend on the number of threads
         plan = course(schedule, curve)
@@ -136,10 +143,13 @@ def fit(
                 raise SrprError(f"The loss turned {row['loss']} by step {done}. Try a lower learning rate.")
             state = state._replace(optimiser=optimiser.refresh(state.optimiser, seen))
             if watch:
-                row |= watch(current(), done)
+                row |= watch(with_weights(state.weights), done)
             curve.append(row)
             if VALIDATION in row:
                 plan = course(schedule, curve)
+            if keeps_best and best_check(curve) is row:
+                state = state._replace(best=_copied(state.weights))
             if journal:
                 journal.record(state, curve, plan.end)
-    return current(), curve
+    ends_with = state.best if state.best and best_check(curve) else state.weights
+    return with_weights(ends_with), curve

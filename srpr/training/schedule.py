@@ -58,6 +58,12 @@ def levelled_at(rule: Plateau, curve: Curve) -> int | None:
     return int(steps[is_level][0]) if is_level.any() else None
 
 
+def best_check(curve: Curve) -> dict[str, float] | None:
+    """The row with the best validation accuracy, and the latest of any that tie."""
+    checked = [row for row in reversed(curve) if VALIDATION in row]
+    return max(checked, key=lambda row: row[VALIDATION], default=None)
+
+
 def course(schedule: Schedule, curve: Curve) -> Course:
     """The course of a run whose curve so far is this."""
     if schedule.plateau is None:

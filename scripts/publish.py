@@ -62,7 +62,7 @@ def publish_rows(found: Mapping[str, pd.DataFrame], profile: str, folder: Path) 
 
 
 def publish_weights(store: Store, profile: str, shipped: Store) -> None:
-    """Each finished pretraining of the profile takes the place of any older one for the same dataset and seed."""
+    """Add each finished pretraining of the profile. None is ever replaced, since users' stored runs may read it."""
     kinds: list[Kind] = [*PROFILES[profile].slot_sizes]
     if PROFILES[profile].whole_sweep:
         kinds.append("better")
@@ -72,12 +72,9 @@ def publish_weights(store: Store, profile: str, shipped: Store) -> None:
         wanted += [on_generated(profile, name, seed) for name, seeds in SHIPPED_LOCAL.items() for seed in seeds]
     for settings in dict.fromkeys(wanted):
         run = store.at(settings)
-        if not run.finished:
-            continue
-        for older in shipped.root.glob(f"{settings.label}-*"):
-            shutil.rmtree(older)
-        shutil.copytree(run.folder, shipped.at(settings).folder)
-        print(f"{run.folder.name}: published")
+        if run.finished and not shipped.at(settings).finished:
+            shutil.copytree(run.folder, shipped.at(settings).folder)
+            print(f"{run.folder.name}: published")
 
 
 def publish_runs(store: Store, trained: Store) -> None:
@@ -88,7 +85,7 @@ def publish_runs(store: Store, trained: Store) -> None:
                 raise SrprError(f"{store.root} lacks {settings.label}. Train all of {SHIPPED_PROFILE} there first.")
     for older in trained.runs():
         shutil.rmtree(older.folder)
-    finished = [run for run in store.runs() if run.finished]
+    finished = [run for run in store.runs() if run.finished and not (SHIPPED.root / run.folder.name).exists()]
     for run in finished:
         run.copy_to(trained.root / run.folder.name, shipped=True)
     print(f"{len(finished)} runs published")

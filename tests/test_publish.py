@@ -12,7 +12,7 @@ from srpr.paper import tables
 from srpr.settings import pretraining
 from srpr.store.files import write
 from srpr.store.places import REFERENCE
-from srpr.store.runs import Store
+from srpr.store.runs import Run, Store
 
 CELL = {"encoder": "cnn", "reasoner": "predinet", "benchmark": "bc_cp", "seed": 0}
 
@@ -70,19 +70,22 @@ def test_a_variant_joins_the_committed_rows_and_replaces_none(checkout, tmp_path
     assert after.loc[after["variant"] == "steps=4", "accuracy"].tolist() == [50]
 
 
-def test_only_finished_small_slots_of_the_faithful_profile_are_shipped(checkout, tmp_path):
+def test_finished_small_slots_join_the_shipped_ones_and_replace_none(checkout, tmp_path):
     record(tmp_path, "faithful")
     store = Store(tmp_path / "store")
     small = pretraining("faithful", "relations_game", 0)
     sprites = pretraining("cpu", "relations_game", 0)
-    for settings in (small, sprites, pretraining("faithful", "relations_game", 0, "big")):
+    released = pretraining("faithful", "sort_of_clevr", 0)
+    for settings in (small, sprites, released, pretraining("faithful", "relations_game", 0, "big")):
         write(store.at(settings).folder / "run.json", "new")
     write(store.at(pretraining("faithful", "relations_game", 1)).folder / "progress.json", "[1, 2]")
-    write(publish.SHIPPED.root / f"{small.label}-0123456789ab" / "run.json", "older")
-    write(publish.SHIPPED.at(sprites).folder / "run.json", "committed")
+    older = Run(publish.SHIPPED.root / f"{small.label}-0123456789ab")
+    committed = dict.fromkeys([older, publish.SHIPPED.at(sprites), publish.SHIPPED.at(released)], "committed")
+    for run, text in committed.items():
+        write(run.folder / "run.json", text)
     publish.publish(tmp_path)
     shipped = {run: (run.folder / "run.json").read_text() for run in publish.SHIPPED.runs()}
-    assert shipped == {publish.SHIPPED.at(small): "new", publish.SHIPPED.at(sprites): "committed"}
+    assert shipped == {publish.SHIPPED.at(small): "new"} | committed
 
 
 @pytest.mark.parametrize("profiles", [(), ("quick",), ("cpu", "faithful")])

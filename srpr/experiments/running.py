@@ -30,7 +30,10 @@ def _pretraining_run(experiment: Experiment, first: Stage1, task: Task, store: S
     def images() -> Images:
         return task.scenes(first.recipe.scenes, first.recipe.test_scenes, first.seed).train.images
 
-    return slot_run(experiment.profile, settings, store, images if settings.data else None)
+    found = slot_run(experiment.profile, settings, store, images if settings.data else None)
+    if not store.at(first).finished:
+        store.adopt(found, settings)  # so that a run opens with nothing but its own store
+    return found
 
 
 def store_of(experiment: Experiment, first: Stage1, own: Store, shipped: bool) -> Store:

@@ -71,15 +71,16 @@ def _watcher(
     return watch
 
 
-def _pretrain(settings: Pretraining, journal: Checkpoints) -> Outcome:
+def _pretrain(settings: Pretraining, store: Store, journal: Checkpoints) -> Outcome:
     """On generated scenes, whose true masks say how well it does."""
+    start = load_slots(_shipped_or_trained(settings.start, store)) if settings.start else None
     n = min(_JUDGED_SCENES, settings.scenes)
     dataset = DATASETS[settings.dataset]
     scenes = {task: generate(task, n, 0, "validation") for task in dataset.judged_on}
     watched = scenes[dataset.judged_on[-1] if settings.grid else dataset.pretrained_on][: n // 5]
     assert watched.images is not None
     watch = _watcher(settings, journal, watched.images[:_SNAPSHOT_SCENES], partial(quality, scenes=watched))
-    model, curve = pretrain(settings, journal, watch)
+    model, curve = pretrain(settings, journal, watch, start=start)
     metrics = {}
     for task, judged in scenes.items():
         metrics |= {f"validation_{name}_{task}": value for name, value in quality(model, judged).items()}
@@ -105,13 +106,23 @@ def _pretrain_on(images: Images, settings: Pretraining, journal: Checkpoints) ->
     return Outcome(model, curve, measure(model))
 
 
+def _trained(settings: Pretraining, store: Store) -> Run:
+    train = partial(_pretrain_local, settings) if settings.local else partial(_pretrain, settings, store)
+    return store.fetch(settings, train)
+
+
+def _shipped_or_trained(settings: Pretraining, store: Store) -> Run:
+    shipped = SHIPPED.at(settings)
+    return shipped if shipped.finished else _trained(settings, store)
+
+
 def slot_run(profile: str, settings: Pretraining, store: Store, images: Callable[[], Images] | None = None) -> Run:
     """The pretraining run behind a profile's Slot Attention. `images` gives a user's, and is called only to train."""
-    if PROFILES[profile].slots is None and SHIPPED.at(settings).finished:
-        return SHIPPED.at(settings)
     if images:
         return store.fetch(settings, lambda journal: _pretrain_on(images(), settings, journal))
-    return store.fetch(settings, partial(_pretrain_local if settings.local else _pretrain, settings))
+    if PROFILES[profile].slots is None:
+        return _shipped_or_trained(settings, store)
+    return _trained(settings, store)
 
 
 def load_slots(run: Run) -> Any:

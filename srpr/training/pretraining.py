@@ -2,17 +2,22 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
+import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, UInt8
+from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
+from srpr.data.pixels import BRIGHTEST
 from srpr.data.tasks import DATASETS, generate
 from srpr.models.attention import Training
+from srpr.models.convolution import RGB
 from srpr.models.extensions.better_slots import SeededSlots
 from srpr.models.local.local_slots import LocalSlots
 from srpr.models.slots.autoencoder import SlotAutoencoder
+from srpr.models.slots.broadcast_decoders import PointwiseDecoder
 from srpr.models.slots.drawing import Pixels
 from srpr.settings import Pretraining
 from srpr.settings.sizes import SLOT_WIDTH, SLOTS
@@ -20,6 +25,7 @@ from srpr.training.local_pretraining import RedrawingLoss, picture_batches
 from srpr.training.loop import Curve, Journal, fit
 
 PRETRAINING_TASKS = {name: dataset.pretrained_on for name, dataset in DATASETS.items()}
+_LEAST_STANDING_OUT = 1e-8  # so that a blank image's pixels are drawn evenly
 Batch = tuple[UInt8[np.ndarray, "*batch height width 3"], Float[np.ndarray, "*batch slots slot_width"], Pixels]
 
 
@@ -69,17 +75,77 @@ def image_batches(
     return drawn, rng.standard_normal((steps, size, *slot_shape), np.float32), pixels
 
 
+def pixel_chances(colours: Float[Array, "pixels 3"]) -> Float[Array, " pixels"]:
+    """Each pixel's chance of being drawn. Half is spread evenly, and half goes to the pixels that stand out."""
+    standing_out = jnp.sum((colours - colours.mean(0)) ** 2, axis=-1) + _LEAST_STANDING_OUT
+    return (1 / len(colours) + standing_out / standing_out.sum()) / 2
+
+
+class SampledLoss(eqx.Module):
+    """The mean squared error of whole images, estimated from a few pixels of each.
+
+    A pixel's error is divided by its chance of being drawn, so on average the estimate is the plain mean.
+    """
+
+    pixels: int
+    held: float = 0.0  # until this share of training is done, the decoder alone gets a gradient
+
+    def of_image(
+        self, model: SlotAutoencoder, image: UInt8[Array, "height width 3"], training: Training
+    ) -> Float[Array, ""]:
+        for_slots, for_pixels = jax.random.split(training.key)
+        slots = model(image, jax.random.normal(for_slots, model.slot_shape))[-1].slots
+        slots = jnp.where(training.progress < self.held, jax.lax.stop_gradient(slots), slots)
+
+        colours = image.reshape(-1, RGB) / BRIGHTEST
+        chances = pixel_chances(colours)
+        drawn = jax.random.choice(for_pixels, len(colours), (self.pixels,), p=chances)
+        errors = cast(PointwiseDecoder, model.decoder).squared_errors(slots, drawn, colours[drawn].T)
+        return jnp.mean(errors / (len(colours) * chances[drawn]))
+
+    def __call__(
+        self, model: SlotAutoencoder, images: UInt8[Array, "batch height width 3"], training: Training
+    ) -> tuple[Float[Array, ""], dict]:
+        def of_image(image: Array, key: PRNGKeyArray) -> Float[Array, ""]:
+            return self.of_image(model, image, Training(key, training.progress))
+
+        return jax.vmap(of_image)(images, jax.random.split(training.key, len(images))).mean(), {}
+
+
+def whole_image_batches(
+    images: UInt8[np.ndarray, "n height width 3"],
+    rng: np.random.Generator,
+    progress: Float[np.ndarray, " steps"],
+    size: int,
+) -> UInt8[np.ndarray, "steps batch height width 3"]:
+    """Random images, for a loss that draws its own pixels."""
+    return images.take(rng.integers(len(images), size=(len(progress), size)), axis=0)
+
+
+def _all_but_the_decoder(model: SlotAutoencoder) -> tuple[eqx.Module, eqx.Module]:
+    return model.features, model.slot_attention
+
+
 def pretrain(
     settings: Pretraining,
     journal: Journal | None = None,
     watch: Callable[[Any, int], dict[str, float]] | None = None,
     images: UInt8[np.ndarray, "n height width 3"] | None = None,
+    start: SlotAutoencoder | None = None,
 ) -> tuple[Any, Curve]:
-    """Train a new Slot Attention, on a user's `images` or else on its dataset's generated ones."""
+    """Train a Slot Attention, on a user's `images` or else on its dataset's generated ones.
+
+    `start` is the trained model of `settings.start`, if there is one.
+    """
     if images is None:
         images = generate(pretraining_task(settings), settings.scenes, settings.seed, "train").images
     model = untrained_slots(settings)
-    if settings.local:
+    if start:
+        model = eqx.tree_at(_all_but_the_decoder, model, _all_but_the_decoder(start))
+    if settings.sampled_pixels:
+        loss = SampledLoss(settings.sampled_pixels, settings.held)
+        batches = partial(whole_image_batches, images)
+    elif settings.local:
         loss = RedrawingLoss(settings.pixel_stride)
         batches = picture_batches(images, settings.pixel_stride)
     else:

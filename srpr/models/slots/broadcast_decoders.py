@@ -6,7 +6,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from srpr.models.convolution import RGB
 from srpr.models.layers import MLP, RELU_GAIN, Linear, as_weight, host_rng
@@ -108,6 +108,12 @@ class PointwiseDecoder(eqx.Module):
     ) -> Float[Array, ""]:
         """The mean squared error over the sampled pixels, on Locatello's scale."""
         sampled = (pixels.rows[:, None] * self.shape[1] + pixels.columns).astype(int).ravel()
+        return jnp.mean(self.squared_errors(slots, sampled, pixels.colours))
+
+    def squared_errors(
+        self, slots: Float[Array, "slots slot_width"], sampled: Int[Array, " pixels"], colours: Float[Array, "3 pixels"]
+    ) -> Float[Array, "3 pixels"]:
+        """At some pixels, which are numbered in reading order and have these true colours."""
         places = jnp.asarray(positions(self.shape, self.octaves))[sampled]
-        error = self.draw(slots, places).image() - pixels.colours
-        return jnp.mean((_COLOUR_RANGE * error) ** 2)
+        error = self.draw(slots, places).image() - colours
+        return (_COLOUR_RANGE * error) ** 2

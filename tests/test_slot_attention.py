@@ -9,10 +9,11 @@ from sklearn.metrics import adjusted_rand_score
 
 import srpr
 from srpr.analysis.probes import Matched, matched_slots, probe, same_shape_probe
-from srpr.analysis.segmentation import all_found, fg_ari, match_by_overlap
+from srpr.analysis.segmentation import all_found, fg_ari
 from srpr.data.tasks import generate
 from srpr.experiments.slots import JUDGED_ON, SHIPPED, quality
 from srpr.models.slots.drawing import Pixels
+from srpr.models.slots.matching import match_by_overlap
 from srpr.models.slots.slot_attention import GRU, SlotAttention
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.profiles import SHIPPED_SEEDS

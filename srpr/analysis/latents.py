@@ -12,12 +12,13 @@ from sklearn.metrics import pairwise_distances_argmin, r2_score
 from threadpoolctl import threadpool_limits
 
 from srpr.analysis.contours import match_by_contour
-from srpr.analysis.segmentation import FOUND_OVERLAP, all_found, fg_ari, match_by_overlap
+from srpr.analysis.segmentation import all_found, fg_ari
 from srpr.data.scenes import Scenes
 from srpr.errors import SrprError
 from srpr.models.convolution import RGB
 from srpr.models.layers import POSITION
 from srpr.models.slots.autoencoder import SlotAutoencoder
+from srpr.models.slots.matching import FOUND_OVERLAP, match_by_overlap
 
 MATCHINGS = ("contour", "overlap")
 FACTORS = ("x", "y", "shape", "colour", "object_size")

@@ -12,9 +12,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from srpr.analysis.segmentation import match_by_overlap
 from srpr.data.scenes import Scenes
 from srpr.models.slots.autoencoder import SlotAutoencoder
+from srpr.models.slots.matching import match_by_overlap
 
 _OPTIONS = {"hidden_layer_sizes": (128,), "learning_rate_init": 0.01, "max_iter": 40, "random_state": 0}
 

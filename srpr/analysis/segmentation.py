@@ -5,8 +5,6 @@ from jaxtyping import Bool, Float, Int
 
 from srpr.models.slots.matching import FOUND_OVERLAP, SlotMasks, TrueMasks, match_by_overlap
 
-__all__ = ["FOUND_OVERLAP", "all_found", "fg_ari", "match_by_overlap"]
-
 
 def _pairs_within(groups: Int[np.ndarray, " pixels"]) -> int:
     """How many pairs of pixels lie in one group."""

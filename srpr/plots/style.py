@@ -6,10 +6,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
 
-from srpr._moved import names_moved_from
 from srpr.plots.saving import as_file
-
-__getattr__ = names_moved_from(__name__)
 
 matplotlib.style.use(Path(__file__).with_name("srpr.mplstyle"))
 

@@ -11,7 +11,8 @@ from srpr.data.tasks import generate
 from srpr.models.build import build_network
 from srpr.settings import Schedule
 from srpr.training.curriculum import Examples, example_batches, examples, train_network, transfer
-from srpr.training.loop import fit, learning_rates
+from srpr.training.loop import fit
+from srpr.training.schedule import learning_rates
 
 RNG = np.random.default_rng(0)
 SCHEDULE = Schedule(steps=120, batch_size=8, learning_rate=0.02, warmup=5, optimiser="adam")

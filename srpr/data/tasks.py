@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from srpr._moved import names_moved_from
 from srpr.data.relations_game import RELATIONS_GAME_TASKS
 from srpr.data.sort_of_clevr import SORT_OF_CLEVR_TASKS
 from srpr.data.sprites import SPRITES_TASKS
@@ -12,8 +11,6 @@ from srpr.data.tetrominoes import TETROMINOES_TASKS
 from srpr.data.user_data import Source, TaskScenes
 from srpr.errors import SrprError, check_choice
 
-__getattr__ = names_moved_from(__name__)
-
 _DECLARED = (
     *RELATIONS_GAME_TASKS,
     *SORT_OF_CLEVR_TASKS,
@@ -21,7 +18,6 @@ _DECLARED = (
     *SPRITES_TASKS,
 )
 DATASETS = {task.dataset.name: task.dataset for task in _DECLARED if task.dataset and task.dataset.pretrained_on}
-SIDES = {name: dataset.shape[0] for name, dataset in DATASETS.items()}  # pixels
 TASKS = {task.name: task for task in _DECLARED}
 BENCHMARKS = {  # short names, for the tasks of the paper's Table 1
     "bc_cp": ("between_columns", "column_patterns"),
@@ -95,11 +91,3 @@ def with_data(tasks: tuple[Task, ...], data: UserData) -> tuple[Task, ...]:
     else:
         raise SrprError(f"This benchmark has two stages. Give data=(first, second), for {' and '.join(names)}.")
     return tuple(_on(task, given) for task, given in zip(tasks, stages, strict=True))  # pyright: ignore[reportArgumentType]
-
-
-def dataset_of(task: str) -> str:
-    """The name of the dataset that a named task belongs to."""
-    check_choice("task", task, TASKS)
-    dataset = TASKS[task].dataset
-    assert dataset
-    return dataset.name

@@ -1,6 +1,5 @@
 """Settings: frozen, checked when they are made, and a leaf that any module may import."""
 
-from srpr._moved import names_moved_from
 from srpr.settings.profiles import PROFILES, Profile, pretraining
 from srpr.settings.schema import Pretraining, Recipe, RunSettings, Schedule, Stage1, Stage2
 
@@ -15,4 +14,3 @@ __all__ = [
     "Stage2",
     "pretraining",
 ]
-__getattr__ = names_moved_from(__name__)

@@ -5,14 +5,11 @@ from typing import Any, Literal, Self
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from srpr._moved import names_moved_from
 from srpr.errors import SrprError
 from srpr.settings.base import Seed, Settings, Share, Widths
 from srpr.settings.hashing import FORMAT_1_DATASETS, digest
 from srpr.settings.own import OwnPart, name_of
 from srpr.settings.sizes import HEADS, RELATIONS, EncoderSizes
-
-__getattr__ = names_moved_from(__name__)
 
 # Raise a number when the maths behind it changes. That renames the runs that used it, so none is reused stale.
 # These are shared by many parts. A part or a task carries its own `revision`.

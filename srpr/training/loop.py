@@ -15,14 +15,12 @@ from srpr.errors import SrprError
 from srpr.models.attention import Training
 from srpr.settings import Schedule
 from srpr.training import optimiser
-from srpr.training.schedule import VALIDATION, Curve, best_check, course, learning_rates
+from srpr.training.schedule import VALIDATION, Curve, best_check, course
 
 Model = TypeVar("Model")
 Loss = Callable[[Any, PyTree, Training], tuple[Float[Array, ""], dict[str, Float[Array, ""]]]]
 # (rng, the share of training done at each step, batch size) -> arrays of shape (steps, batch, ...)
 Batches = Callable[[np.random.Generator, Float[np.ndarray, " steps"], int], PyTree]
-
-__all__ = ["CHUNK", "Batches", "Curve", "Journal", "Loss", "State", "fit", "learning_rates"]
 
 CHUNK = 50  # steps in one dispatch, in one row of the curve, and between two refreshes of the optimiser's bases
 

@@ -59,7 +59,7 @@ def as_labels(values: ArrayLike, n: int, classes: Iterable[str] = ()) -> tuple[N
     return _number_numbers(column, max(_FEWEST_CLASSES, len(names), columns))
 
 
-def as_names(classes: Iterable[str]) -> Classes:
+def as_names(classes: Iterable[str | int]) -> Classes:
     """The names of some classes, as a tuple of different strings.
 
     Args:

@@ -1,5 +1,7 @@
 """The one way in which images of any kind become the bytes that srpr reads."""
 
+from typing import Any
+
 import numpy as np
 from jaxtyping import Shaped, UInt8
 from numpy.typing import ArrayLike
@@ -11,6 +13,8 @@ from srpr.errors import SrprError
 Colour = tuple[int, int, int]
 BLACK: Colour = (0, 0, 0)
 BRIGHTEST = 255
+FEWEST_PANELS = 2
+_AXES_WITH_PANELS = 5
 _GREY = 1  # channels
 _WITH_ALPHA = 4  # channels
 _ROUNDING = 1e-3  # how far arithmetic may have carried a float past the end of its range
@@ -37,6 +41,33 @@ def as_pixels(images: ArrayLike) -> UInt8[np.ndarray, "n height width 3"]:
     for piece in pieces_of(values):
         pixels[piece] = to_bytes(values[piece], top)
     return pixels
+
+
+def has_panels(images: Any) -> bool:
+    """Whether each scene is several pictures. A list is judged by its first entry, so that it is not copied.
+
+    Args:
+        images: an array, or lists of arrays.
+    """
+    axes = 0
+    while isinstance(images, list | tuple) and len(images):
+        images = images[0]
+        axes += 1
+    return axes + np.ndim(images) == _AXES_WITH_PANELS
+
+
+def as_panels(images: ArrayLike) -> UInt8[np.ndarray, "n panels height width 3"]:
+    """Scenes of several panels each, as RGB bytes.
+
+    Args:
+        images: of shape (n, panels, height, width, channels), with values that `as_pixels` takes.
+    """
+    values = as_array("panels", images)
+    n, panels = values.shape[:2]
+    if panels < FEWEST_PANELS:
+        raise SrprError(f"Images of shape {values.shape} have too few panels to choose from. Leave out that axis.")
+    pixels = as_pixels(values.reshape(n * panels, *values.shape[2:]))
+    return pixels.reshape(n, panels, *pixels.shape[1:])
 
 
 def check_shape(shape: tuple[int, ...]) -> None:

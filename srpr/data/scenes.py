@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +12,11 @@ from jaxtyping import Bool, Float, Int, UInt8
 from srpr.data.arrays import as_array, as_numbers, check_length, check_whole
 from srpr.data.labels import as_classes, as_labels, as_names, renumbered
 from srpr.data.limits import MAX_TASKS, check_count
-from srpr.data.pixels import as_pixels
+from srpr.data.pixels import as_panels, as_pixels, has_panels
 from srpr.data.quiz import Quiz
-from srpr.errors import SrprError
+from srpr.errors import SrprError, check_choice
 
+SPLIT_NAMES = ("train", "validation", "test")
 MAX_OBJECTS = 6  # in a generated scene. A user's may hold more
 _MASK_VALUES = 256  # a mask is bytes: the background, and up to 255 objects
 _PAINTED_AT_ONCE = 256  # scenes, because an index takes eight bytes a pixel
@@ -30,22 +32,29 @@ class Scenes:
     The rows of absent objects are zero, and come last.
 
     Args:
-        images: anything that `as_pixels` takes. None where `slots` alone describe the scenes.
+        images: anything that `as_pixels` takes. With five axes, the second counts each scene's panels.
+            None where `slots` alone describe the scenes.
         masks: each pixel's object, or 0 for the background.
         slots: a vector for each object.
         factors: by name, a number for each object, for probes to read.
+        files: the path that each scene was read from.
+        splits: "train", "validation" or "test" for each scene, where its file or folder says so. A Task keeps to it.
     """
 
-    images: UInt8[np.ndarray, "n height width 3"] = _NOT_GIVEN
+    images: UInt8[np.ndarray, "n *panels height width 3"] = _NOT_GIVEN
     masks: UInt8[np.ndarray, "n height width"] | None = None
     slots: Float[np.ndarray, "n objects features"] | None = None
     factors: dict[str, Float[np.ndarray, "n objects"]] | None = None
+    files: np.ndarray | None = None  # (n,), of Path
+    splits: np.ndarray | None = None  # (n,), of str
 
     def __post_init__(self) -> None:
         if self.images is None and self.slots is None:
             raise SrprError("Scenes need images, or slots that describe their objects.")
         if self.images is not None:
-            self._set(images=as_pixels(self.images))
+            self._set(images=as_panels(self.images) if has_panels(self.images) else as_pixels(self.images))
+        if self.panels and not (self.masks is None and self.slots is None):
+            raise SrprError("Scenes with panels take neither masks nor slots. Leave them out.")
         if self.slots is not None:
             slots = as_numbers("slots", self.slots, ("n", "objects", "features"))
             self._set(slots=slots)
@@ -55,6 +64,12 @@ class Scenes:
             self._set(masks=self._checked_masks(as_array("masks", self.masks)))
         if self.factors is not None:
             self._set(factors={name: self._checked_factor(name, values) for name, values in self.factors.items()})
+        if self.files is not None:
+            files = np.array([Path(file) for file in self.files], object)
+            check_length("files", files, len(self))
+            self._set(files=files)
+        if self.splits is not None:
+            self._set(splits=self._checked_splits(as_array("splits", self.splits).astype(str)))
 
     def _set(self, **values: Any) -> None:
         """Store fields while the scenes are being made. After that they are frozen."""
@@ -75,8 +90,32 @@ class Scenes:
         check_length(f"factors {name!r}", factor, len(self))
         return factor
 
+    def _checked_splits(self, splits: np.ndarray) -> np.ndarray:
+        check_length("splits", splits, len(self))
+        for name in np.unique(splits).tolist():
+            check_choice("split", name, SPLIT_NAMES)
+        return splits
+
     @property
-    def content(self) -> UInt8[np.ndarray, "n height width 3"] | Float[np.ndarray, "n objects features"]:
+    def panels(self) -> int | None:
+        """How many panels each scene has, or None where a scene is one picture."""
+        return self.content.shape[1] if has_panels(self.content) else None
+
+    def split(self, name: str) -> Self:
+        """The scenes that their file or folder puts in one split. There may be none.
+
+        Args:
+            name: "train", "validation" or "test".
+        """
+        check_choice("split", name, SPLIT_NAMES)
+        if self.splits is None:
+            raise SrprError("These scenes came with no split of their own. A Task holds some out for you.")
+        part = self[self.splits == name]
+        part._set(splits=None)
+        return part
+
+    @property
+    def content(self) -> UInt8[np.ndarray, "n *panels height width 3"] | Float[np.ndarray, "n objects features"]:
         """What makes a scene the one that it is: its image, or its slots where there are no images."""
         if self.images is None and self.slots is not None:
             return self.slots
@@ -86,8 +125,10 @@ class Scenes:
         return len(self.content)
 
     def __repr__(self) -> str:
-        first, second = self.content.shape[1:3]
+        first, second = self.content.shape[-2:] if self.images is None else self.images.shape[-3:-1]
         each = f"{first} vectors of {second} numbers" if self.images is None else f"{first}×{second}"
+        if self.panels:
+            each = f"{self.panels} panels of {each}"
         return f"{type(self).__name__}({len(self):,} scenes of {each})"
 
     def __getitem__(self, rows: slice | Int[np.ndarray, " m"] | Bool[np.ndarray, " n"]) -> Self:
@@ -112,6 +153,7 @@ class LabelledScenes(Scenes):
 
     Args:
         labels: words, whole numbers, booleans or one-hot rows. They are stored as numbers into `classes`.
+            Where the scenes have panels, a label is the number of the right one, from 0.
         tasks: which question each scene asks, as a number. Without it, they all ask question 0.
         classes: the names of the classes. Without it, words are sorted, and numbers are their own names.
     """
@@ -123,7 +165,11 @@ class LabelledScenes(Scenes):
     def __post_init__(self) -> None:
         super().__post_init__()
         n = len(self)
-        labels, classes = as_labels(self.labels, n, self.classes)
+        if self.panels:
+            labels = as_classes(f"labels of scenes with {self.panels} panels", self.labels, n, self.panels)
+            classes = as_names(range(self.panels))
+        else:
+            labels, classes = as_labels(self.labels, n, self.classes)
         tasks = np.zeros(n, int) if self.tasks is None else as_classes("tasks", self.tasks, n, MAX_TASKS)
         self._set(labels=labels, tasks=tasks, classes=classes)
 
@@ -146,6 +192,8 @@ class LabelledScenes(Scenes):
             names: must hold the name of each class that a scene here belongs to.
         """
         classes = as_names(names)
+        if self.panels and classes != self.classes:
+            raise SrprError("The labels of scenes with panels are the panels' numbers, and take no other names.")
         changed = copy(self)
         changed._set(labels=renumbered(self.labels, self.classes, classes), classes=classes)
         return changed

@@ -20,7 +20,6 @@ import psutil
 
 from srpr import machine
 from srpr.jobs.links import without_seed
-from srpr.jobs.pace import measured_pace
 from srpr.store.places import output_folder
 
 _SAMPLES_A_SECOND = 5
@@ -106,8 +105,7 @@ if __name__ == "__main__":
     folder.mkdir(parents=True, exist_ok=True)
     columns = {}
     for name, more in {"trained": [], "shipped": ["--shipped"]}.items():
-        pace = {("machine", "seconds of one step"): measured_pace()}
-        columns[name] = pace | cold_job(folder / name, *options, *more)
+        columns[name] = cold_job(folder / name, *options, *more)
     table = pd.DataFrame(columns).rename_axis(["kind", "name"]).assign(cpu=machine.cpu())
     table.to_csv(folder / "whole_job.csv", float_format="%.4g")
     print(table.to_string())

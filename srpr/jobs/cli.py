@@ -33,38 +33,44 @@ def _whole(least: int) -> Callable[[str], int]:
 def _run(args: argparse.Namespace) -> int:
     import jax
 
+    from srpr.experiments.experiment import Experiment
     from srpr.experiments.shipped import SHIPPED_PROFILE
-    from srpr.jobs.costs import duration
     from srpr.jobs.links import relink_executed
     from srpr.jobs.plan import plan
     from srpr.jobs.runner import run_jobs
     from srpr.jobs.site import build_site
     from srpr.jobs.slurm import Cluster
+    from srpr.jobs.times import duration
     from srpr.paper.study import Study
 
     jax.config.update("jax_platforms", "cpu")  # any GPU is for the workers, which do not inherit this
     started = time.monotonic()
     profile = args.profile or (SHIPPED_PROFILE if args.shipped else "cpu")
-    out = output_folder(args.out, profile)
+    notebooks = args.notebooks.resolve()
+    out = output_folder(args.out, profile, notebooks)
     request = (args.slurm_time, args.slurm_account, args.slurm_qos, args.slurm_wckey)
     if any(request) and not args.slurm:
         raise SrprError("The --slurm-... options need --slurm PARTITION.")
     cluster = Cluster(args.slurm, *request) if args.slurm else None
-    jobs = plan(args.notebooks.resolve(), profile, args.seeds, args.only, out, args.shipped)
+    seeds = [Experiment(seed=seed).seed for seed in args.seeds or ()]  # which refuses one that is too large
+    jobs = plan(notebooks, profile, seeds, args.only, out, args.shipped)
     if problems := run_jobs(jobs, args.jobs, cluster):
         print(
             "", *problems, "Finished runs are kept: the same command carries on from them.", sep="\n", file=sys.stderr
         )
     relink_executed(out / "notebooks")
-    seeds = args.seeds or PROFILES[profile].seeds
-    study = Study(profile, seeds[0], out, args.shipped)
-    site = build_site(study)
+    study = Study(profile, (seeds or PROFILES[profile].seeds)[0], out, args.shipped)
+    if not problems:
+        _print_table1(study)
+    print(f"\nNotebooks: {out / 'notebooks'}\nFigures:   {out / 'figures'}\nTables:    {out / '*.csv'}", flush=True)
+    try:
+        print(f"Site:      {build_site(study)}")
+    except Exception as error:  # whatever it is, the results above stand
+        print(f"srpr: The site was not built, and all else is kept. {error}", file=sys.stderr)
+        return 1
     if problems:
         return 1
-    _print_table1(study)
-    print(f"\nDone in {duration(time.monotonic() - started)}.")
-    print(f"Notebooks: {out / 'notebooks'}\nFigures:   {out / 'figures'}\nTables:    {out / '*.csv'}")
-    print(f"Site:      {site}")
+    print(f"Done in {duration(time.monotonic() - started)}.")
     return 0
 
 
@@ -82,7 +88,7 @@ def _print_table1(study: "Study") -> None:
 
 
 def _status(args: argparse.Namespace) -> int:
-    from srpr.jobs.costs import duration
+    from srpr.jobs.times import duration
     from srpr.store.runs import Store
 
     folders = [output_folder(args.out, profile) for profile in PROFILES]
@@ -138,7 +144,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     run.add_argument("--seeds", type=_whole(0), nargs="+", metavar="N", help="default: the profile's")
     run.add_argument("--only", nargs="+", metavar="NN", help="notebook numbers, such as 03 06")
-    run.add_argument("--out", metavar="DIR", help="default: outputs/<profile>")
+    run.add_argument("--out", metavar="DIR", help="default: outputs/<profile>, beside any --notebooks")
     run.add_argument("--jobs", type=_whole(1), metavar="N", help="local workers (default: one a core, or one on a GPU)")
     run.add_argument("--slurm", metavar="PARTITION", help="submit the jobs to this SLURM partition")
     run.add_argument(

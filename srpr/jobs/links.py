@@ -9,10 +9,9 @@ import nbformat
 
 from srpr.errors import SrprError
 from srpr.store.files import write
-from srpr.store.places import NOTEBOOKS, REFERENCE
+from srpr.store.places import NOTEBOOKS, NUMBERED, REFERENCE
 
 MANUAL = NOTEBOOKS.parent / "docs"
-NUMBERED = "[0-9][0-9]_*.ipynb"
 _MANUAL_COPY = "manual"  # the folder beside some copied notebooks
 _SEED = re.compile(r"-seed(\d+)$")
 _LINK_TARGET = re.compile(r"(?<=\]\()[^()\s#]+(?=(?:#[^()\s]*)?\))")  # of a Markdown link, without its section
@@ -21,23 +20,23 @@ Retarget = Callable[[PurePosixPath], str | None]  # a link's new target, or None
 
 
 def without_seed(stem: str) -> str:
-    """The name that all seeds of a notebook or a figure share."""
+    """The name that all seeds of a notebook share."""
     return _SEED.sub("", stem)
 
 
 def seed_of(stem: str) -> int | None:
-    """The seed at the end of a notebook's or a figure's name, if it has one."""
+    """The seed at the end of a notebook's name, if it has one."""
     found = _SEED.search(stem)
     return int(found[1]) if found else None
 
 
 def nearest(name: str, stems: Iterable[str], seed: int | None) -> str | None:
-    """Among the copies of a notebook or a figure, that of this seed, or else that of the first."""
+    """Among the copies of a notebook, that of this seed, or else that of the first."""
     copies = [stem for stem in stems if without_seed(stem) == name]
     return min(copies, key=lambda stem: (seed_of(stem) != seed, seed_of(stem) or 0), default=None)
 
 
-def local_file(url: str) -> PurePosixPath | None:
+def _local_file(url: str) -> PurePosixPath | None:
     """The file that a relative link names."""
     try:
         parts = urlsplit(url)
@@ -60,13 +59,25 @@ def reference_file(file: PurePosixPath) -> Path | None:
     return path if path.is_relative_to(REFERENCE) and path.is_file() else None
 
 
-def _retargeted(markdown: str, retarget: Retarget) -> str:
+def retargeted(markdown: str, retarget: Retarget) -> str:
+    """The text, with each relative link leading to wherever `retarget` says."""
+
     def replace(found: re.Match[str]) -> str:
-        file = local_file(found[0])
+        file = _local_file(found[0])
         target = file and retarget(file)
         return quote(target) if target else found[0]
 
     return _LINK_TARGET.sub(replace, markdown)
+
+
+def edit_markdown(notebook: nbformat.NotebookNode, edit: Callable[[str], str]) -> None:
+    """Change all of a notebook's Markdown, in its cells and in their outputs."""
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = edit(cell.source)
+        for output in cell.get("outputs", ()):
+            if "text/markdown" in output.get("data", ()):
+                output.data["text/markdown"] = edit(output.data["text/markdown"])
 
 
 def _relinked(notebook: nbformat.NotebookNode, to_notebook: Retarget) -> str:
@@ -75,12 +86,7 @@ def _relinked(notebook: nbformat.NotebookNode, to_notebook: Retarget) -> str:
     def retarget(file: PurePosixPath) -> str | None:
         return f"{_MANUAL_COPY}/{file.name}" if manual_page(file) else to_notebook(file)
 
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            cell.source = _retargeted(cell.source, retarget)
-        for output in cell.get("outputs", ()):
-            if "text/markdown" in output.get("data", ()):
-                output.data["text/markdown"] = _retargeted(output.data["text/markdown"], retarget)
+    edit_markdown(notebook, lambda markdown: retargeted(markdown, retarget))
     return nbformat.writes(notebook) + "\n"
 
 
@@ -96,7 +102,7 @@ def _copy_manual(folder: Path, to_notebook: Retarget) -> None:
         return notebook and f"../{notebook}"
 
     for page in MANUAL.glob("*.md"):
-        write(copy / page.name, _retargeted(page.read_text(encoding="utf-8"), retarget), durable=False)
+        write(copy / page.name, retargeted(page.read_text(encoding="utf-8"), retarget), durable=False)
 
 
 def copy_notebooks(folder: Path) -> int:

@@ -3,16 +3,46 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated, Literal
+
+import nbformat
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from srpr.errors import SrprError, check_choice
-from srpr.experiments.experiment import Experiment
-from srpr.jobs.links import NUMBERED
-from srpr.jobs.scheduling import Scheduling, scheduling_of
-from srpr.paper.grids import GRIDS, Grid
-from srpr.settings import PROFILES, RunSettings
+from srpr.settings import PROFILES
 from srpr.settings.profiles import Profile
+from srpr.store.places import NUMBERED
 
 _DIGITS = 2  # of a notebook's number
+Number = Annotated[str, StringConstraints(pattern=r"^[0-9][0-9]$")]
+
+
+class Scheduling(BaseModel):
+    """When a notebook runs, from the key "srpr" of its metadata. A number that no job has is not waited for."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    runs: Literal["once", "each_seed", "each_seed_first_last", "each_sweep_seed"] = "each_seed"
+    waits_for: tuple[Number, ...] = ()  # its first seed starts after every seed of these
+    slots_from: Number | None = None  # where the profile pretrains, each seed starts after the same seed of this
+    grid: str | None = None  # unused
+
+
+def scheduling_of(notebook: Path) -> Scheduling:
+    """What the notebook's metadata says. One that says nothing runs for each seed."""
+    try:
+        metadata = nbformat.read(notebook, as_version=4).metadata
+    except Exception as error:  # nbformat has many ways to say that a file is no notebook
+        raise SrprError(f"Cannot read {notebook} as a notebook: {error}") from error
+    try:
+        return Scheduling.model_validate(metadata.get("srpr", {}))
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, ["srpr", *first["loc"]]))
+        raise SrprError(
+            f"The metadata of {notebook} is wrong at {field}: {first['msg']}. "
+            f"Keep to the fields {', '.join(Scheduling.model_fields)}, which the manual's clusters.md describes."
+        ) from None
 
 
 def _number(notebook: Path) -> str:
@@ -38,15 +68,6 @@ class Job:
     @property
     def name(self) -> str:
         return self.notebook.stem if self.scheduling.runs == "once" else f"{self.notebook.stem}-seed{self.seed}"
-
-    @property
-    def grid(self) -> Grid:
-        """The work that is expected of it. Nothing is known of a notebook that names no grid."""
-        return GRIDS[self.scheduling.grid] if self.scheduling.grid else Grid()
-
-    def runs(self) -> list[RunSettings]:
-        """The runs that it will ask the store for."""
-        return self.grid.runs(self.profile, self.seed)
 
 
 def _chosen(folder: Path, only: Sequence[str] | None) -> list[Path]:
@@ -84,7 +105,7 @@ def _in_order(schedulings: Mapping[Path, Scheduling]) -> list[Path]:
 def _seeds_in_turn(scheduling: Scheduling, profile: Profile, asked_for: Sequence[int] | None) -> list[int]:
     """The seeds that a notebook runs for: those that were asked for, or else the profile's."""
     usual = profile.sweep_seeds if scheduling.runs == "each_sweep_seed" else profile.seeds
-    seeds = list(dict.fromkeys(Experiment(seed=seed).seed for seed in asked_for or usual))
+    seeds = list(dict.fromkeys(asked_for or usual))
     if scheduling.runs == "once":
         return seeds[:1]
     if scheduling.runs == "each_seed_first_last":

@@ -1,4 +1,4 @@
-"""Carrying out a plan: check it, say what it will cost, follow the workers, and report."""
+"""Carrying out a plan: check it, say what it took when it was recorded, follow the workers, and report."""
 
 import shutil
 import sys
@@ -12,17 +12,17 @@ from filelock import FileLock, Timeout
 from srpr import machine
 from srpr.errors import SrprError
 from srpr.experiments.shipped import SHIPPED_PROFILE
-from srpr.jobs.costs import Forecast, duration
 from srpr.jobs.execute import PARAMETERS, for_papermill, outcome_file
 from srpr.jobs.local import LocalWorkers
-from srpr.jobs.pace import pace
 from srpr.jobs.plan import Job
 from srpr.jobs.slurm import Cluster, SlurmWorkers, check_cluster
+from srpr.jobs.times import WHOLE, duration, longest_first, recorded_times
 from srpr.paper import tables
 from srpr.paper.rows import authors_column_patterns
 from srpr.store.files import write
 from srpr.store.runs import Store
 
+_NOT_RECORDED = "no time has been recorded"
 _LEAST_FREE = 20e6  # bytes; with less, a disk counts as full
 _POLL_SECONDS = 0.2
 _TERMINAL_SECONDS = 2  # between progress lines
@@ -55,35 +55,31 @@ def _disk_is_full(out: Path) -> bool:
     return shutil.disk_usage(next(path for path in (out, *out.parents) if path.exists())).free < _LEAST_FREE
 
 
-def _announce(forecast: Forecast, workers: int, cluster: Cluster | None, backend: str | None) -> None:
-    jobs = forecast.jobs
+def _announce(jobs: Sequence[Job], workers: int, cluster: Cluster | None, backend: str | None) -> None:
+    profile = jobs[0].profile
     local = "1 worker" if workers == 1 else f"{workers} workers"
     where = f"SLURM partition {cluster.partition}" if cluster else local
-    print(f"Profile {jobs[0].profile}: {len(jobs)} jobs on {where}, into {jobs[0].out}")
+    print(f"Profile {profile}: {len(jobs)} jobs on {where}, into {jobs[0].out}")
+    print("These times were recorded with nothing stored. They are no estimate for this machine.")
+    times = recorded_times(profile, jobs[0].shipped)
     width = len(" ".join({str(job.seed) for job in jobs}))  # of the longest list of seeds
     for notebook in sorted({job.notebook for job in jobs}):
-        own = [job for job in jobs if job.notebook == notebook]
-        seeds = " ".join(str(job.seed) for job in own)
-        seconds = sum(map(forecast.job_seconds, own))
-        print(f"  {notebook.stem:<24} seeds {seeds:<{width}} {duration(seconds):>10} of one core")
-    runs = forecast.every_run()
-    stored = sum(run.finished for run in runs)
-    estimate = duration(forecast.seconds(workers))
+        seeds = " ".join(str(job.seed) for job in jobs if job.notebook == notebook)
+        print(f"  {notebook.stem:<24} seeds {seeds:<{width}}  {times.get(notebook.stem, _NOT_RECORDED)}")
+    print(f"The profile as a whole: {str(times.get(WHOLE, _NOT_RECORDED)).strip()}.")
     if jobs[0].shipped:
         print(f"Where srpr ships a trained run, it is scored and not trained. Those runs are of {SHIPPED_PROFILE}.")
-    cores = "CPU cores like these" if forecast.is_for_this_machine else "the cores that recorded the times"
-    print(f"{len(runs) - stored} runs to train, {stored} already stored. Estimate on {cores}: {estimate}.")
-    if jobs[0].profile == "paper" and backend == "cpu":
-        print(f"Warning: JAX found no GPU, and the paper profile will take about {estimate} here. Ctrl-C stops it.")
+    if profile == "paper" and backend == "cpu":
+        print("Warning: JAX found no GPU, and the paper profile is far too large for a CPU. Ctrl-C stops it.")
     sys.stdout.flush()
 
 
-def _progress(forecast: Forecast, workers: int, ended: set[str]) -> str:
-    runs = forecast.every_run()
+def _training(store: Store) -> str:
+    """How many of the store's runs are finished, and the step that each of the others has reached."""
+    runs = store.runs()
     steps = [(run.folder.name.rpartition("-")[0], run.progress()) for run in runs if not run.finished]
-    training = "".join(f" | {name} {at[0]}/{at[1]}" for name, at in steps if at)
-    counts = f"{len(ended)}/{len(forecast.jobs)} jobs, {len(runs) - len(steps)}/{len(runs)} runs"
-    return f"{counts}, about {duration(forecast.seconds(workers, ended))} left{training}"
+    reached = "".join(f" | {name} {at[0]}/{at[1]}" for name, at in steps if at)
+    return f"{len(runs) - len(steps)} runs stored{reached}"
 
 
 def _problem(job: Job, failed: set[str]) -> str:
@@ -99,13 +95,13 @@ def _problem(job: Job, failed: set[str]) -> str:
     return f"{job.name} was killed before it ended. See {job.out / 'logs'}"
 
 
-def _follow(pool: LocalWorkers | SlurmWorkers, forecast: Forecast, workers: int) -> list[str]:
+def _follow(pool: LocalWorkers | SlurmWorkers, jobs: Sequence[Job], store: Store) -> list[str]:
     succeeded: set[str] = set()
     problems: dict[str, str] = {}
     terminal = sys.stdout.isatty()
     clear = "\r\033[K" if terminal else ""
     started = shown = time.monotonic()
-    while len(succeeded) + len(problems) < len(forecast.jobs):
+    while len(succeeded) + len(problems) < len(jobs):
         time.sleep(_POLL_SECONDS)
         for job in pool.poll(succeeded, set(problems)):
             if problem := _problem(job, set(problems)):
@@ -115,7 +111,7 @@ def _follow(pool: LocalWorkers | SlurmWorkers, forecast: Forecast, workers: int)
             print(f"{clear}[{duration(time.monotonic() - started):>7}] {problem or f'{job.name} done'}", flush=True)
         if time.monotonic() - shown >= (_TERMINAL_SECONDS if terminal else _LOG_SECONDS):
             shown = time.monotonic()
-            line = _progress(forecast, workers, succeeded | set(problems))
+            line = f"{len(succeeded) + len(problems)}/{len(jobs)} jobs, {_training(store)}"
             line = line[: shutil.get_terminal_size().columns - 1] if terminal else line + "\n"
             print(clear + line, end="", flush=True)
     print(clear, end="")
@@ -145,11 +141,9 @@ def run_jobs(jobs: Sequence[Job], workers: int | None = None, cluster: Cluster |
     with lock:
         for job in jobs:
             outcome_file(out, job.name).unlink(missing_ok=True)
-        only_scores = jobs[0].shipped and jobs[0].profile == SHIPPED_PROFILE  # too short a job to time a step for
-        forecast = Forecast(jobs, store, None if only_scores else pace())
-        _announce(forecast, workers, cluster, backend)
-        pool = SlurmWorkers(jobs, cluster) if cluster else LocalWorkers(forecast.in_order(), workers)
+        _announce(jobs, workers, cluster, backend)
+        pool = SlurmWorkers(jobs, cluster) if cluster else LocalWorkers(longest_first(jobs), workers)
         try:
-            return _follow(pool, forecast, workers)
+            return _follow(pool, jobs, store)
         finally:
             pool.stop()

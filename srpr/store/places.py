@@ -17,15 +17,24 @@ REFERENCE = _ROOT / "results"
 BENCHMARKS = _ROOT / "benchmarks"
 WEIGHTS = PACKAGE / "weights"
 TRAINED = PACKAGE / "trained"
+NUMBERED = "[0-9][0-9]_*.ipynb"  # the notebooks that `srpr run` takes
 _OWNER_ONLY = 0o700
 
 
-def output_folder(out: str | PathLike[str] | None, profile: str) -> Path:
-    """`out` as an absolute path. The default is `outputs/<profile>`: in the checkout, or else in the working folder."""
+def _home(notebooks: Path) -> Path:
+    """Where `outputs/` goes: beside a user's own notebooks, or else in the checkout, or else in the working folder."""
+    working_folder = Path.cwd()
+    for folder in (notebooks, working_folder):
+        if folder != NOTEBOOKS and any(folder.glob(NUMBERED)):
+            return folder
+    return working_folder if _INSTALLED else _ROOT
+
+
+def output_folder(out: str | PathLike[str] | None, profile: str, notebooks: Path = NOTEBOOKS) -> Path:
+    """`out` as an absolute path. The default is `outputs/<profile>`, for whoever runs the notebooks of that folder."""
     if not isinstance(out, str | PathLike | None):
         raise SrprError(f"`out` is a folder, not {type(out).__name__}. Pass scenes by name, as in data=scenes.")
-    home = Path() if _INSTALLED else _ROOT
-    folder = Path(out or home / "outputs" / profile).expanduser().resolve()
+    folder = Path(out or _home(notebooks) / "outputs" / profile).expanduser().resolve()
     blocker = next(path for path in (folder, *folder.parents) if path.exists())
     if not blocker.is_dir():
         raise SrprError(f"Cannot use {folder} as the output folder: {blocker} is a file.")

@@ -1,18 +1,19 @@
 """The site's explorer: a few scenes and heads of the run's PrediNets, worked out beforehand."""
 
+import base64
 import io
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from jinja2 import StrictUndefined, Template
 from PIL import Image
 
 from srpr.errors import SrprError
 from srpr.experiments.explorer import Inside
 from srpr.experiments.loading import load
 from srpr.experiments.running import store_of
-from srpr.jobs.site.book import Book
-from srpr.paper.models import MODELS
-from srpr.paper.words import ENCODERS
+from srpr.paper.study import Study
 from srpr.plots.head import HOW_TO_READ, SIDES, HeadView
 from srpr.plots.scenes import Picture
 
@@ -20,7 +21,12 @@ _SCENES = 4
 _HEADS = 3
 _MOST_TREE_SCENES = 500  # more would keep the end of every run waiting
 _BENCHMARK = "bc_cp"
-_REASONERS = ("predinet", "slot_predinet")
+_MODELS = {  # Table 1's PrediNets, by what they see
+    "convolutional features": ("cnn", "predinet"),
+    "the true objects": ("gt", "slot_predinet"),
+    "learned slots": ("sa", "slot_predinet"),
+}
+_TEMPLATE = Path(__file__).parent / "theme" / "explorer.html"
 _WHITE = 255
 
 
@@ -35,13 +41,13 @@ class Panel(NamedTuple):
     parts: dict[int, str | None]
 
 
-def _kept(book: Book, picture: Picture | None) -> str | None:
+def _address(picture: Picture | None) -> str | None:
     if picture is None:
         return None
     pixels = picture if picture.dtype == np.uint8 else np.rint(_WHITE * picture.clip(0, 1)).astype(np.uint8)
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "png")
-    return book.keep(file.getvalue())
+    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
 def _liveliest(inside: Inside) -> list[tuple[int, int]]:
@@ -51,29 +57,26 @@ def _liveliest(inside: Inside) -> list[tuple[int, int]]:
     return [(int(head), int(spread[head].argmax())) for head in heads]
 
 
-def _panel(book: Book, inside: Inside, scene: int, head: int, relation: int) -> Panel:
+def _panel(inside: Inside, scene: int, head: int, relation: int) -> Panel:
     view = inside.view(scene, head, relation)
-    looks = {side: _kept(book, view.lit(weights)) for side, weights in zip(SIDES, view.attention, strict=True)}
+    looks = {side: _address(view.lit(weights)) for side, weights in zip(SIDES, view.attention, strict=True)}
     one_part = np.eye(len(view.part_names))
-    parts = {part: _kept(book, view.lit(one_part[part])) for part in view.most_attended()}
-    return Panel(view, head, relation, _kept(book, view.image), looks, parts)
+    parts = {part: _address(view.lit(one_part[part])) for part in view.most_attended()}
+    return Panel(view, head, relation, _address(view.image), looks, parts)
 
 
-def _panels(book: Book, inside: Inside) -> list[list[Panel]]:
+def _panels(inside: Inside) -> list[list[Panel]]:
     """By scene, and then by head."""
     heads = _liveliest(inside)
-    return [[_panel(book, inside, scene, *head) for head in heads] for scene in range(_SCENES)]
+    return [[_panel(inside, scene, *head) for head in heads] for scene in range(_SCENES)]
 
 
-def explorer_page(book: Book) -> dict[str, Any]:
+def explorer_html(study: Study) -> str:
     """The panels of each of Table 1's PrediNets that the store holds. Nothing is trained."""
-    study = book.study
     models = {}
     problems = []
     shipped = False
-    for encoder, reasoner in MODELS:
-        if reasoner not in _REASONERS:
-            continue
+    for sees, (encoder, reasoner) in _MODELS.items():
         experiment = study.experiment(encoder=encoder, reasoner=reasoner, benchmark=_BENCHMARK)
         transfer = experiment.stage2()
         assert transfer
@@ -82,10 +85,12 @@ def explorer_page(book: Book) -> dict[str, Any]:
             continue
         try:
             inside = Inside(load(run.folder), min(study.settings.tree_scenes, _MOST_TREE_SCENES))
-            models[ENCODERS[encoder]] = _panels(book, inside)
+            models[sees] = _panels(inside)
             shipped |= run.shipped
         except SrprError as error:  # a damaged run must not cost the rest of the site
-            problems.append(book.without_paths(str(error)))
+            problems.append(str(error))
     counts = {"model": len(models), "scene": _SCENES, "head": _HEADS}
-    about = {"seed": study.seed, "shipped": shipped, "how_to_read": HOW_TO_READ}
-    return {"models": models, "counts": counts, "problems": problems} | about
+    template = Template(_TEMPLATE.read_text(encoding="utf-8"), autoescape=True, undefined=StrictUndefined)
+    return template.render(
+        study=study, models=models, counts=counts, problems=problems, shipped=shipped, how_to_read=HOW_TO_READ
+    )

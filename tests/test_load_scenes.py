@@ -1,5 +1,8 @@
 """Folders, tables and archives of pictures, as people keep them and as they go wrong."""
 
+import json
+import shutil
+import struct
 import tracemalloc
 
 import cv2
@@ -10,6 +13,7 @@ from PIL import Image
 import srpr
 from srpr import SrprError
 from srpr.data.loaders import load_scenes
+from srpr.data.scenes import Scenes
 from tests.conftest import AUTHORS
 
 IMAGES = np.random.default_rng(0).integers(256, size=(4, 6, 8, 3), dtype=np.uint8)
@@ -48,10 +52,34 @@ def test_class_folders_load_and_hidden_files_are_skipped(folder):
     assert_are_the_four(load_scenes(folder))
 
 
-def test_a_file_that_is_left_out_is_named(folder):
+def test_a_picture_that_cannot_be_read_is_refused_and_text_beside_it_is_not(folder):
+    for name in ("README", "cat/0.json", "dog/notes.txt", "scores.csv"):
+        (folder / name).write_text("a,b")
+    assert_are_the_four(load_scenes(folder))
     (folder / "cat" / "2.heic").write_text("")
-    with pytest.warns(srpr.SrprWarning, match="2.heic"):
-        assert_are_the_four(load_scenes(folder))
+    with pytest.raises(SrprError, match="2.heic.*Save it as PNG"):
+        load_scenes(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("1.tif", "TIFF"), ("1.jfif", "JPEG"), ("1.ppm", "PPM"), ("1.avif", "AVIF"), ("1", "PNG")]
+)
+def test_whatever_pillow_opens_is_read(folder, name, kind):
+    if kind == "AVIF" and ".avif" not in Image.registered_extensions():
+        pytest.skip("this Pillow has no AVIF")
+    Image.new("RGB", (8, 6), (200, 100, 50)).save(folder / "cat" / name, kind)
+    scenes = load_scenes(folder)
+    assert scenes.files[1] == folder / "cat" / name and scenes.labels.tolist() == [0, 0, 0, 1, 1]
+    assert np.abs(scenes.images[1] - np.array([200, 100, 50])).max() <= 3
+
+
+def test_pictures_with_no_labels(folder):
+    paths = [folder / name for name in FILES]
+    for source, rows in ((folder / "cat", [0, 1]), (paths[::-1], [3, 2, 1, 0]), (str(paths[2]), [2])):
+        scenes = load_scenes(source)
+        assert type(scenes) is Scenes and np.array_equal(scenes.images, IMAGES[rows])
+        assert scenes.files.tolist() == [paths[row] for row in rows]
+    assert load_scenes(folder)[np.array([3, 0])].files.tolist() == [paths[3], paths[0]]
 
 
 @pytest.mark.parametrize(
@@ -88,6 +116,41 @@ def test_a_photograph_is_turned_as_its_camera_says(tmp_path):
     assert image.shape == (32, 16, 3) and image[:15].min() > 240 and image[17:].max() < 15
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_each_orientation_is_turned_once(tmp_path, orientation, suffix):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(IMAGES[0]).save(tmp_path / f"0{suffix}", exif=exif)
+    across = IMAGES[0].transpose(1, 0, 2) if orientation > 4 else IMAGES[0]
+    upright = np.flip(across, [(), (1,), (0, 1), (0,)][(orientation - 1) % 4])
+    assert np.array_equal(load_scenes(tmp_path).images[0], upright)
+
+
+def test_an_exif_tag_of_the_wrong_type_does_no_harm(tmp_path):
+    orientation = struct.pack("<HHIHH", 0x0112, 3, 1, 6, 0)
+    resolution_as_text = struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + orientation + resolution_as_text + bytes(4)
+    Image.new("RGB", (32, 16), "red").save(tmp_path / "0.jpg", exif=exif)
+    assert load_scenes(tmp_path).images.shape == (1, 32, 16, 3)
+
+
+@pytest.mark.parametrize("pixels", [np.full((4, 4), 1023, np.uint16), np.full((4, 4, 3), 4095, np.uint16)])
+def test_few_bits_in_a_deep_picture_are_refused(folder, pixels):
+    write(folder / "dog/0.png", pixels)
+    with pytest.raises(SrprError, match="0.png.*16 bits.*nearly black"):
+        load_scenes(folder, size=(4, 4))
+
+
+def test_a_huge_picture_is_too_large_and_a_film_is_no_picture(tmp_path):
+    (tmp_path / "huge.ppm").write_bytes(b"P5 20000 10000 255 ")
+    with pytest.raises(SrprError, match="huge.ppm is too large"):
+        load_scenes(tmp_path / "huge.ppm", size=64)
+    Image.fromarray(IMAGES[0]).save(tmp_path / "film.tif", save_all=True, append_images=[Image.fromarray(IMAGES[1])])
+    with pytest.raises(SrprError, match="several frames"):
+        load_scenes(tmp_path / "film.tif")
+
+
 def test_size_is_the_longer_side_and_a_frame_takes_any_proportions(tmp_path):
     write(tmp_path / "a" / "0.png", np.full((300, 600), 200, np.uint8))
     write(tmp_path / "b" / "0.png", np.full((20, 40), 200, np.uint8))
@@ -108,7 +171,18 @@ def test_size_is_the_longer_side_and_a_frame_takes_any_proportions(tmp_path):
         (lambda folder: (folder / "dog/0.png").write_bytes((folder / FILES[0]).read_bytes()[:99]), "0.png is damaged"),
         (lambda folder: (folder / "eel").mkdir(), "eel holds no pictures"),
         (lambda folder: write(folder / "stray.png", IMAGES[0]), "stray.png is in no class folder"),
-        (lambda folder: [(folder / name).mkdir() for name in ("train", "test")], r"splits.*load_scenes\(.*train'\)"),
+        (lambda folder: [(folder / name).mkdir() for name in ("train", "test")], "holds no pictures"),
+        (lambda folder: write(folder / "test/0.png", IMAGES[0] // 2), "mixes a split, test"),
+        (lambda folder: write(folder / "train/eel/0.png", IMAGES[0] // 2), "mixes a split, train"),
+        (lambda folder: write(folder / "cat/Val/0.png", IMAGES[0] // 2), "mixes a split, Val"),
+        (lambda folder: write(folder / "dog/twin.bmp", IMAGES[0]), "same picture is 'cat' in .*'dog' in .*twin.bmp"),
+        (lambda folder: (folder / "eel").symlink_to(folder), "eel is a link"),
+        (lambda folder: (folder / "cat/up").symlink_to(".."), "up is a link"),
+        (lambda folder: write(folder / "None/0.png", IMAGES[0] // 2), "'None'.*classes="),
+        (lambda folder: write(folder / "cat /0.png", IMAGES[0] // 2), "'cat ', and an earlier one is 'cat'"),
+        (lambda folder: (folder / "cat/metadata.csv").write_text(TABLE), "metadata.csv may hold labels"),
+        (lambda folder: table(folder, TABLE.replace("dog/0.png,dog\n", "")), "0.png is not in labels.csv"),
+        (lambda folder: table(folder, TABLE.replace("0.png,dog", "0.png,cat")), "Both labels.csv and the folders"),
     ],
 )
 def test_a_bad_folder_is_named_with_its_cause(folder, harm, cause):
@@ -125,7 +199,11 @@ def test_a_bad_folder_is_named_with_its_cause(folder, harm, cause):
         ({"background": "plaid"}, "background must be"),
         ({"background": (0.5, 0.5, 0.5)}, "background must be"),
         ({"path": "nowhere"}, "nowhere.*No such file"),
-        ({"path": __file__}, "a .csv or an .npz"),
+        ({"path": __file__}, "no picture that Pillow opens"),
+        ({"path": []}, "list of pictures is empty"),
+        ({"path": IMAGES}, "path of a file or a folder"),
+        ({"columns": "label"}, "two headings"),
+        ({"classes": ["cat"]}, "'dog' is not one of"),
     ],
 )
 def test_a_bad_argument_is_named(folder, arguments, cause):
@@ -135,7 +213,97 @@ def test_a_bad_argument_is_named(folder, arguments, cause):
 
 def test_black_drawings_on_nothing_are_not_lost(tmp_path):
     write(tmp_path / "a" / "0.png", np.dstack([np.zeros((4, 4, 3)), 255 * np.eye(4)]).astype(np.uint8))
+    write(tmp_path / "b" / "0.png", np.full((4, 4), 200, np.uint8))
+    with pytest.raises(SrprError, match='0.png.*Black ink.*background="white"'):
+        load_scenes(tmp_path)
+    assert np.array_equal(load_scenes(tmp_path, background="white").images[0, ..., 0], 255 - 255 * np.eye(4))
     with pytest.raises(SrprError, match="all background"):
+        load_scenes(tmp_path / "a", background="black")
+
+
+def test_a_class_with_an_odd_name_may_be_meant(folder):
+    (folder / "cat").rename(folder / "train")
+    assert load_scenes(folder).classes == ("dog", "train")
+    (folder / "dog").rename(folder / "test")
+    assert load_scenes(folder, classes=["train", "test"]).labels.tolist() == [1, 1, 0, 0]
+
+
+def test_a_folders_accent_is_that_of_a_table(folder):
+    (folder / "dog").rename(folder / "carre\u0301")
+    from_folders = load_scenes(folder)
+    from_table = load_scenes(table(folder, TABLE.replace("dog", "carr\u00e9")))
+    assert from_folders.classes == from_table.classes == ("carré", "cat")
+
+
+@pytest.mark.parametrize("name", ["metadata.csv", "metadata.jsonl"])
+def test_a_folders_metadata_gives_its_labels(folder, name):
+    rows = [{"file_name": file, "shape": shape} for file, shape in zip(FILES, "baab", strict=True)]
+    lines = map(json.dumps, rows) if name.endswith("l") else map(",".join, [rows[0], *map(dict.values, rows)])
+    (folder / name).write_text("\n".join(lines), encoding="utf-8")
+    scenes = load_scenes(folder)
+    assert np.array_equal(scenes.images, IMAGES) and scenes.labels.tolist() == [1, 0, 0, 1]
+
+
+def in_split_folders(folder):
+    for row, name in enumerate(("train/cat", "test/cat", "train/dog", "val/dog")):
+        write(folder / name / "0.png", IMAGES[row])
+    return folder
+
+
+def with_a_split_column(folder, heading="split"):
+    splits = iter((heading, "train", "Test", "training", "val"))
+    return table(folder, each_line(lambda file, label: f"{file},{next(splits)},{label}"))
+
+
+def in_a_table_of_split_folders(folder):
+    rows = [f"{path.relative_to(folder)},{path.parent.name}" for path in in_split_folders(folder).glob("[tv]*/*/*")]
+    return table(folder, "\n".join(rows))
+
+
+def in_a_table_for_each_split(folder):
+    rows = TABLE.splitlines()[1:]
+    for name, text in (("train", "\n".join(rows[::2])), ("test", rows[1]), ("valid", rows[3])):
+        (folder / f"{name}.csv").write_text(text, encoding="utf-8")
+    return folder
+
+
+def in_arrays_for_each_split(folder):
+    others = {"test_images": IMAGES[1:2] / 255, "test_labels": [0], "images_val": IMAGES[3:], "labels_val": [1]}
+    np.savez(folder / "a.npz", images=IMAGES[::2], labels=[0, 1], classes=["cat", "dog"], **others)
+    return folder / "a.npz"
+
+
+def with_a_split_array(folder):
+    labels = ["cat", "cat", "dog", "dog"]
+    np.savez(folder / "a.npz", images=IMAGES, labels=labels, split=["train", "test", "train", "val"])
+    return folder / "a.npz"
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [
+        lambda folder: in_split_folders(folder / "all"),
+        with_a_split_column,
+        lambda folder: with_a_split_column(folder, "subset"),
+        in_a_table_of_split_folders,
+        in_a_table_for_each_split,
+        in_arrays_for_each_split,
+        with_a_split_array,
+    ],
+)
+def test_a_files_own_split_is_carried(folder, kept):
+    scenes = load_scenes(kept(folder))
+    for name, rows in (("train", [0, 2]), ("test", [1]), ("validation", [3])):
+        part = scenes.split(name)
+        part = part[np.argsort(part.labels)]
+        assert np.array_equal(part.images, IMAGES[rows]) and part.splits is None
+        assert [part.classes[label] for label in part.labels] == [FILES[row][:3] for row in rows]
+
+
+def test_a_split_with_no_labels_beside_one_with_labels_is_refused(tmp_path):
+    write(tmp_path / "train/cat/0.png", IMAGES[0])
+    write(tmp_path / "test/0.png", IMAGES[1])
+    with pytest.raises(SrprError, match="test has no labels"):
         load_scenes(tmp_path)
 
 
@@ -158,6 +326,9 @@ def each_line(change):
         TABLE.removeprefix("file,label\n"),
         "My pets\n\n" + TABLE,
         "Labels of the .png files\n" + TABLE,
+        "Pets, 2024\n" + TABLE.replace(",", ";"),
+        each_line(lambda file, label: f'"{file}" , "{label}"'),
+        each_line(lambda file, label: f"{file},{label},{'Notes' if file == 'file' else 'odd; is it?'}"),
         "sep=;\n" + TABLE.replace(",", ";"),
         each_line(lambda file, label: f'"{label}";"{file}"'),
         each_line(lambda file, label: f"{'' if file == 'file' else 7},{file},{label}"),
@@ -170,6 +341,12 @@ def test_each_form_of_a_table_gives_the_same_scenes(folder, text):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_each_encoding_gives_the_same_scenes(folder, encoding):
     assert_are_the_four(load_scenes(table(folder, TABLE, encoding)))
+
+
+@pytest.mark.parametrize("label", ["≥2", "A×B", "猫"])
+def test_utf_8_needs_no_mark(folder, label):
+    text = f"cat/0.png,{label}\ndog/0.png,0 or 1\n"
+    assert load_scenes(table(folder, text)).classes == ("0 or 1", label)
 
 
 def test_an_accent_is_one_letter_however_it_is_stored(folder):
@@ -191,14 +368,34 @@ def test_class_names_that_were_saved_as_bytes_are_words(tmp_path):
         assert_are_the_four(load_scenes(tmp_path / "pets.npz"))
 
 
-def test_a_word_among_numbers_is_named(folder):
-    with pytest.warns(srpr.SrprWarning, match="row 2 has 'about 0'"):
-        load_scenes(table(folder, TABLE.replace(",cat", ",about 0", 1).replace(",cat", ",0").replace(",dog", ",1")))
+def test_a_word_among_numbers_must_be_meant(folder):
+    path = table(folder, TABLE.replace(",cat", ",O", 1).replace(",cat", ",0").replace(",dog", ",1"))
+    with pytest.raises(SrprError, match="row 2 .* is 'O', but most labels are whole numbers.*classes="):
+        load_scenes(path)
+    assert load_scenes(path, classes=["0", "1", "O"]).labels.tolist() == [2, 0, 1, 1]
 
 
-def test_a_column_that_is_not_used_is_named(folder):
-    with pytest.warns(srpr.SrprWarning, match="not used: split"):
-        load_scenes(table(folder, each_line(lambda file, label: f"{file},{label},split")))
+@pytest.mark.parametrize(
+    ("headings", "row", "columns"),
+    [
+        ("file,x,y,shape", "{file},3,{number},{label}", ("file", "shape")),
+        ("mask,image,label", "cat/0.png,{file},{label}", ("Image", "label")),
+        ("file,label,fold", "{file},{label},{number}", ("file", "label")),
+    ],
+)
+def test_further_columns_are_refused_until_two_are_named(folder, headings, row, columns):
+    rows = [row.format(file=file, label=file[:3], number=number) for number, file in enumerate(FILES)]
+    path = table(folder, "\n".join([headings, *rows]))
+    with pytest.raises(SrprError, match=f"{headings.replace(',', ', ')}.*columns="):
+        load_scenes(path)
+    assert_are_the_four(load_scenes(path, columns=columns))
+
+
+def test_captions_are_no_classes(folder):
+    for number in range(21):
+        shutil.copy(folder / FILES[0], folder / f"{number}.png")
+    with pytest.raises(SrprError, match="No two pictures share a label"):
+        load_scenes(table(folder, "file,text\n" + "".join(f"{number}.png,cat no. {number}\n" for number in range(21))))
 
 
 @pytest.mark.parametrize(
@@ -206,11 +403,15 @@ def test_a_column_that_is_not_used_is_named(folder):
     [
         (TABLE + "eel.png,eel\n", "Row 6 names eel.png.*missing"),
         (TABLE + "Total,4\n", "Row 6 has 'Total'"),
-        (TABLE + "cat/0.png,dog\n", "Row 6 labels 0.png as 'dog'"),
-        (TABLE.replace("0.png,dog", "0.png,"), "Row 4 has no label"),
-        (TABLE.replace("0.png,dog", "0.png,#DIV/0!"), "Row 4 has no label"),
+        (TABLE + "cat/0.png,dog\n", "same picture is 'cat' in row 2.*'dog' in row 6"),
+        (TABLE.replace("0.png,dog", "0.png,"), "row 4 of labels.csv is ''"),
+        (TABLE.replace("0.png,dog", "0.png,#DIV/0!"), "row 4 .*there is none"),
+        (TABLE.replace("0.png,dog", "0.png,NA"), "row 4 .*there is none"),
+        (TABLE.replace("0.png,dog", '0.png,"dog'), "Row 4 opens a quotation"),
+        (TABLE.replace(",dog", ',"dog'), "row 4 .*all words"),
+        (each_line(lambda file, label: f"{file},{label},split"), "Row 2 has 'split' as its split"),
         (TABLE.replace("cat/0.png", ""), "Row 2 has a label"),
-        (TABLE.replace("0.png,dog", "0.png,Cat"), "Row 4 has the label 'Cat'"),
+        (TABLE.replace("0.png,dog", "0.png,Cat"), "row 4 .* is 'Cat', and an earlier one is 'cat'"),
         (TABLE.replace("0.png,dog", "0.png,dog, big"), "Row 4 has a cell under no heading"),
         (TABLE.replace("cat/0.png", "cat/0"), "Row 2.*'cat/0'"),
         (each_line(lambda file, label: f"{file},{label},{label}"), "More than one column"),
@@ -235,6 +436,22 @@ def test_an_archive_of_any_size_with_words_or_vectors(tmp_path):
     assert load_scenes(tmp_path / "c.npz").slots.shape == (4, 9, 2)
 
 
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ({"test_images": IMAGES}, "no array named 'test_labels'"),
+        ({"test_images": IMAGES[:, :3], "test_labels": [0] * 4}, "same shape"),
+        ({"test_images": IMAGES[:3], "test_labels": [0] * 4}, "differ in length"),
+        ({"train_images": IMAGES}, "train_images"),
+        ({"split": ["train", "train", "test", "extra"]}, "Unknown split 'extra'"),
+    ],
+)
+def test_an_archive_whose_split_is_unclear_is_refused(tmp_path, arrays, cause):
+    np.savez(tmp_path / "a.npz", images=IMAGES, labels=[0, 0, 1, 1], **arrays)
+    with pytest.raises(SrprError, match=cause):
+        load_scenes(tmp_path / "a.npz")
+
+
 def test_the_authors_four_class_task_keeps_its_true_slots(tmp_path):
     images = srpr.relations_game("between", n=8).images.astype(np.int64)
     np.savez(tmp_path / "a.npz", images=images, labels=np.arange(8)[:, None] % 4, tasks=np.zeros((8, 1), int))
@@ -255,9 +472,7 @@ def test_loading_takes_little_more_memory_than_its_result(tmp_path):
 
 @pytest.mark.skipif(not (AUTHORS / "kandinsky_closeby").exists(), reason="the sample pictures are absent")
 def test_a_public_folder_of_pictures():
-    with pytest.raises(SrprError, match="splits, not classes"):
-        load_scenes(AUTHORS / "kandinsky_closeby")
-    scenes = load_scenes(AUTHORS / "kandinsky_closeby" / "test", size=64)
+    scenes = load_scenes(AUTHORS / "kandinsky_closeby", size=64).split("test")
     assert (scenes.images.shape, scenes.classes, scenes.labels.sum()) == ((40, 64, 64, 3), ("false", "true"), 20)
     original = cv2.imread(str(AUTHORS / "kandinsky_closeby" / "test" / "false" / "000000.png"))[..., ::-1]
     assert np.abs(scenes.images[0] - original.reshape(64, 10, 64, 10, 3).mean((1, 3))).mean() < 2

@@ -87,8 +87,7 @@ def test_another_source_is_refused(source, cause):
 def test_objects_that_cannot_be_read_leave_no_slots(tmp_path):
     images = OURS.images.copy()
     images[2][OURS.masks[2] == 1] = 0
-    with pytest.warns(srpr.SrprWarning, match="Scene 2.*no true slots"):
-        assert load_sort_of_clevr(saved(tmp_path, images=images)).slots is None
+    assert load_sort_of_clevr(saved(tmp_path, images=images)).slots is None
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ import time
 import tracemalloc
 import zlib
 from dataclasses import replace
+from functools import partial
 
 import jax.numpy as jnp
 import numpy as np
@@ -76,6 +77,7 @@ def test_grey_and_booleans_become_colour():
         (IMAGES.astype(int) % 2, "all 0 or 1"),
         (IMAGES.astype(np.uint16) * 257, "0..255"),
         (np.where(IMAGES == 7, np.nan, 0.5), "NaN"),
+        (np.eye(4)[None, ..., None] * [0, 0, 0, 1], "Black ink"),
         (IMAGES[0], r"image\[None\]"),
         (np.moveaxis(IMAGES, -1, 1), "channels come first"),
         ([IMAGES[0], IMAGES[1, :3]], "same shape"),
@@ -134,6 +136,39 @@ def test_labels_become_numbers_into_classes(labels, numbers, classes):
 def test_a_bad_field_is_named(fields, cause):
     with pytest.raises(SrprError, match=cause):
         LabelledScenes(**({"images": IMAGES, "labels": LABELS} | fields))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["cat", "dog", "Cat"],
+        ["cat", "dog", "NA"],
+        ["cat", "dog", "None"],
+        ["0", "1", "01"],
+        ["0", "1", "O"],
+        ["0", "1", "-1"],
+        [0, 1, -1],
+        [0, 1, -100],
+        [0, 1, 255],
+    ],
+    ids=str,
+)
+def test_a_label_that_looks_like_a_slip_is_refused_unless_it_is_named(labels):
+    with pytest.raises(SrprError, match=f"scene 2 is '?{labels[2]}.*classes="):
+        LabelledScenes(images=IMAGES[:3], labels=labels)
+    meant = LabelledScenes(images=IMAGES[:3], labels=labels, classes=labels[::-1])
+    assert meant.labels.tolist() == replace(meant, masks=None).labels.tolist() == [2, 1, 0]
+    assert LabelledScenes(images=IMAGES[:2], labels=labels[:2], classes=labels[::-1]).labels.tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("generate", [partial(srpr.relations_game, "same"), srpr.sort_of_clevr, srpr.tetrominoes])
+def test_a_generator_gives_test_scenes_unless_told_otherwise(generate):
+    assert np.array_equal(generate(n=20).images, generate(n=20, split="test").images)
+
+
+def test_no_default_scene_is_a_training_scene():
+    trained_on = {image.tobytes() for image in srpr.relations_game("same", n=20_000, split="train").images}
+    assert not any(image.tobytes() in trained_on for image in srpr.relations_game("same", n=2000).images)
 
 
 def test_cutting_keeps_the_classes_and_copies_no_images():

@@ -51,8 +51,8 @@ def test_tasks_are_optional(tmp_path):
 
 
 @pytest.mark.parametrize("key", ["task", "Tasks", "task_ids"])
-def test_a_key_that_is_not_used_is_named(tmp_path, key):
-    with pytest.warns(srpr.SrprWarning, match=f"mes données.*not used: {key}.*tasks"):
+def test_a_key_that_would_not_be_used_is_refused(tmp_path, key):
+    with pytest.raises(srpr.SrprError, match=f"mes données.*does not know: {key}.*tasks"):
         srpr.load_relations_game(saved(tmp_path, tasks=None, **{key: DATA.tasks}))
 
 

@@ -1,9 +1,8 @@
 """Reading the arrays of an .npz file a piece at a time. Nothing is unpickled."""
 
-import warnings
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from math import prod
 from os import PathLike
@@ -17,8 +16,10 @@ from PIL import Image
 from srpr.data.arrays import PIECE_VALUES
 from srpr.data.limits import CHANNELS, MAX_BYTES, MAX_SCENES, check_size
 from srpr.data.pictures import Size, resized, shape_at
-from srpr.data.pixels import BLACK, Colour, check_numbers, check_shape, full_scale, to_bytes
-from srpr.errors import SrprError, SrprWarning
+from srpr.data.pixels import AXES_WITH_PANELS, Colour, check_numbers, check_shape, full_scale, to_bytes
+from srpr.errors import SrprError
+
+_KEYS_SHOWN = 9
 
 
 class Header(NamedTuple):
@@ -73,16 +74,18 @@ class Archive:
         self.file = file
         self.keys = [name.removesuffix(".npy") for name in file.namelist()]
 
-    def warn_of_unused(self, known: Collection[str]) -> None:
-        """Name the arrays that the reader will not look at, since one may be a misspelling.
+    def check_keys(self, known: Collection[str]) -> None:
+        """Refuse an array that the reader would not look at, since it may be a misspelling, or hold a split.
 
         Args:
             known: the keys that the reader takes.
         """
-        unused = [key for key in self.keys if key not in known]
-        if unused:
-            message = f"{self.file.filename} has arrays that are not used: {', '.join(unused)}."
-            warnings.warn(f"{message} The keys that srpr knows are: {', '.join(known)}.", SrprWarning, stacklevel=2)
+        unknown = [key for key in self.keys if key not in known]
+        if unknown:
+            raise SrprError(
+                f"It has arrays that srpr does not know: {', '.join(unknown)}. Rename or remove them, or make the "
+                f"scenes from the arrays yourself. Those that it knows include: {', '.join(list(known)[:_KEYS_SHOWN])}."
+            )
 
     def header(self, key: str) -> Header:
         """An array's shape and type, without reading it.
@@ -106,32 +109,44 @@ class Archive:
         with self._open(key) as stream:
             return np.lib.format.read_array(stream, allow_pickle=False)
 
-    def images(self, size: Size = None, background: Colour = BLACK) -> UInt8[np.ndarray, "n height width 3"]:
-        """The array `images`, as bytes. The authors' largest file is 7.8 GB as it is stored, and an eighth as bytes.
+    def images(
+        self, keys: Sequence[str] = ("images",), size: Size = None, background: Colour | None = None
+    ) -> UInt8[np.ndarray, "n *panels height width 3"]:
+        """Arrays of images, end to end, as bytes. The authors' largest is 7.8 GB as stored, and an eighth as bytes.
 
         Args:
+            keys: the arrays' names.
             size: None, the longer side, or a (height, width) to fit each in.
             background: what shows through where an image is transparent.
         """
-        header = self.header("images")
-        check_shape(header.shape)
-        check_numbers(header.dtype)
-        n, stored_height, stored_width = header.shape[:3]
-        height, width = shape_at(stored_height, stored_width, size)
+        headers = [self.header(key) for key in keys]
+        shape = headers[0].shape
+        if any(header.shape[1:] != shape[1:] for header in headers):
+            raise SrprError(f"The images in {' and '.join(keys)} do not all have the same shape.")
+        panels = shape[1:2] if len(shape) == AXES_WITH_PANELS else ()
+        one_image = shape[1 + len(panels) :]
+        n = sum(header.shape[0] for header in headers) * prod(panels)
+        check_shape((n, *one_image))
+        height, width = shape_at(one_image[0], one_image[1], size)
         check_size(n, height, width)
-        self._check_whole_array_is_there("images", header)
 
-        ranges = np.array([(piece.min(), piece.max()) for piece in self._pieces("images")])
-        top = full_scale(header.dtype, ranges.min(), ranges.max())
         images = np.empty((n, height, width, CHANNELS), np.uint8)
         done = 0
-        for piece in self._pieces("images"):
-            pixels = to_bytes(piece, top, background)
-            if size is not None:
-                pixels = np.stack([resized(Image.fromarray(image), size, background) for image in pixels])
-            images[done : done + len(piece)] = pixels
-            done += len(piece)
-        return images
+        for key, header in zip(keys, headers, strict=True):
+            top = self._full_scale(key, header)
+            for piece in self._pieces(key):
+                pixels = to_bytes(piece.reshape(-1, *one_image), top, background)
+                if size is not None:
+                    pixels = np.stack([resized(Image.fromarray(image), size, background) for image in pixels])
+                images[done : done + len(pixels)] = pixels
+                done += len(pixels)
+        return images.reshape(-1, *panels, height, width, CHANNELS)
+
+    def _full_scale(self, key: str, header: Header) -> int:
+        check_numbers(header.dtype)
+        self._check_whole_array_is_there(key, header)
+        ranges = np.array([(piece.min(), piece.max()) for piece in self._pieces(key)])
+        return full_scale(header.dtype, ranges.min(), ranges.max())
 
     def _open(self, key: str) -> IO[bytes]:
         if f"{key}.npy" not in self.file.namelist():

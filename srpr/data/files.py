@@ -1,24 +1,25 @@
-"""Reading labelled scenes from an .npz file: one of the Relations Game's authors', or a user's own."""
+"""Reading scenes from an .npz file: one of the Relations Game's authors', or a user's own."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
+from typing import Any
 
 import numpy as np
 
 from srpr.data.archives import Archive, loading, open_archive
 from srpr.data.arrays import pieces_of
 from srpr.data.grid import SIDE, draw_cells, ground_truth, one_colour_each, read_cells
-from srpr.data.labels import as_classes
-from srpr.data.limits import CHANNELS, MAX_SCENES, MAX_TASKS
+from srpr.data.labels import split_named
+from srpr.data.limits import CHANNELS
 from srpr.data.pictures import Size
-from srpr.data.pixels import BLACK, Colour, as_pixels
-from srpr.data.scenes import MAX_OBJECTS, LabelledScenes
+from srpr.data.pixels import Colour
+from srpr.data.scenes import MAX_OBJECTS, LabelledScenes, Scenes
 from srpr.errors import SrprError
 
-__all__ = ["MAX_SCENES", "MAX_TASKS", "as_classes", "as_pixels", "load_relations_game", "read_labelled"]
-
-_AUTHORS_KEYS = ("images", "labels", "tasks")
-_KEYS = (*_AUTHORS_KEYS, "classes", "slots", "masks")
+Part = dict[str, str]  # the arrays of one split: by field of the scenes, its key in the file
+_FIELDS = ("images", "labels", "tasks", "slots", "masks")
+_OTHER_KEYS = ("classes", "split", "test_images", "test_labels")
 _GAME_IMAGE = (SIDE, SIDE, CHANNELS)
 
 
@@ -32,36 +33,92 @@ def load_relations_game(path: str | PathLike[str]) -> LabelledScenes:
         shape = archive.header("images").shape
         if shape[1:] != _GAME_IMAGE:
             raise SrprError(f"images has shape {shape}, not (N, {SIDE}, {SIDE}, 3). load_scenes reads any size.")
-        return read_labelled(archive, keys=_AUTHORS_KEYS)
+        archive.header("labels")
+        scenes = read_archive(archive)
+    assert isinstance(scenes, LabelledScenes)
+    return scenes
 
 
-def read_labelled(
-    archive: Archive, size: Size = None, background: Colour = BLACK, keys: tuple[str, ...] = _KEYS
-) -> LabelledScenes:
-    """The scenes in an open .npz file.
+def read_archive(
+    archive: Archive, size: Size = None, background: Colour | None = None, classes: Sequence[str | int] = ()
+) -> Scenes:
+    """The scenes in an open .npz file, with its split if it has one.
 
     Args:
-        archive: has `labels`, and `images` or `slots`.
+        archive: has `images` or `slots`. An array of one split has that in its name, as `test_images` has.
         size: None, the longer side, or a (height, width) to fit each image in.
         background: what shows through where an image is transparent.
-        keys: the arrays to read where the file has them. Any other is named in a warning.
+        classes: the names of the classes, in place of the file's own.
     """
     if "questions" in archive.keys and "labels" not in archive.keys:
         raise SrprError("It has questions and no labels. If it is Sort-of-CLEVR, use load_sort_of_clevr.")
-    if size is not None and "masks" in archive.keys:
+    parts = _parts(archive)
+    keys = {field: [part[field] for part in parts.values()] for field in next(iter(parts.values()))}
+    if size is not None and "masks" in keys:
         raise SrprError("It has masks, which would not fit resized images. Leave out size.")
-    present = [key for key in keys if key in archive.keys]
-    has_images = "images" in present or "slots" not in present  # with neither, it is the images that are missed
-    if has_images:
-        archive.header("images")
-    fields = {"labels": archive.array("labels")}
-    fields |= {key: archive.array(key) for key in present if key not in ("images", "labels")}
-    if has_images:
-        fields["images"] = archive.images(size, background)
-    scenes = LabelledScenes(**fields)  # pyright: ignore[reportArgumentType]
-    archive.warn_of_unused(keys)
+
+    fields: dict[str, Any] = {field: _joined(archive, keys[field]) for field in keys if field != "images"}
+    fields["splits"] = _splits(archive, parts)
+    if "images" in keys:
+        fields["images"] = archive.images(keys["images"], size, background)
+    if "labels" not in keys:
+        return Scenes(**fields)
+    if not len(classes) and "classes" in archive.keys:
+        classes = archive.array("classes").tolist()
+    scenes = LabelledScenes(classes=classes, **fields)  # pyright: ignore[reportArgumentType]
     is_bare = scenes.slots is None and scenes.masks is None
     return _with_ground_truth(scenes) if is_bare and scenes.images.shape[1:] == _GAME_IMAGE else scenes
+
+
+def _parts(archive: Archive) -> dict[str, Part]:
+    """The file's arrays by split. Those that name no split are for training."""
+    parts: dict[str, Part] = {}
+    for key in archive.keys:
+        words = key.split("_")
+        fields = [word for word in words if word in _FIELDS]
+        splits = [split_named(word) for word in words if word not in _FIELDS] or ["train"]
+        if len(fields) == 1 and len(splits) == 1 and splits[0]:
+            parts.setdefault(splits[0], {}).setdefault(fields[0], key)
+    taken = [key for part in parts.values() for key in part.values()]
+    archive.check_keys(dict.fromkeys([*_FIELDS, *_OTHER_KEYS, *taken]))
+    doubled = [key for key in _FIELDS if key in archive.keys and key not in taken]
+    if doubled:
+        raise SrprError(f"It has both {doubled[0]} and {parts['train'][doubled[0]]}. Keep one of them.")
+
+    present = {field for part in parts.values() for field in part}
+    needed = present | (set() if "slots" in present else {"images"})
+    if "tasks" in present or "classes" in archive.keys:
+        needed.add("labels")
+    for split, part in (parts or {"train": {}}).items():
+        for field in sorted(needed - set(part)):
+            name = field if split == "train" else f"{split}_{field}"
+            raise SrprError(f"It has no array named {name!r}, only: {', '.join(archive.keys)}.")
+    return parts
+
+
+def _joined(archive: Archive, keys: list[str]) -> np.ndarray:
+    arrays = [archive.array(key) for key in keys]
+    if len({(array.shape[1:], array.dtype.kind in "SU") for array in arrays}) > 1:
+        raise SrprError(f"{' and '.join(keys)} must be alike in shape, and all words or all numbers.")
+    return np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
+
+
+def _splits(archive: Archive, parts: dict[str, Part]) -> np.ndarray | list[str] | None:
+    """Each scene's split, by the array `split` or by the names of the others."""
+    is_whole = list(parts) == ["train"]
+    if "split" in archive.keys:
+        if not is_whole:
+            raise SrprError("It has an array named split, and arrays that are named after splits. Keep one of them.")
+        return [split_named(word) or word for word in archive.array("split").astype(str).ravel().tolist()]
+    if is_whole:
+        return None
+    counts = []
+    for part in parts.values():
+        lengths = {key: archive.header(key).shape[0] for key in part.values()}
+        if len(set(lengths.values())) > 1:
+            raise SrprError(f"The arrays of one split differ in length: {lengths}.")
+        counts.append(min(lengths.values()))
+    return np.repeat(list(parts), counts)
 
 
 def _with_ground_truth(scenes: LabelledScenes) -> LabelledScenes:

@@ -1,154 +1,174 @@
-"""Listing the pictures and labels in a CSV, as a spreadsheet or a hand leaves one."""
+"""Listing the pictures and labels in a table, as a spreadsheet, a program or a hand leaves one."""
 
+import json
 import re
 import unicodedata
-import warnings
-from io import StringIO
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-import charset_normalizer
-import pandas as pd
+from srpr.data.labels import split_named
+from srpr.data.pictures import has_picture_suffix
+from srpr.data.sheets import Rows, read_rows, read_text
+from srpr.errors import SrprError
 
-from srpr.data.pictures import SUFFIXES
-from srpr.errors import SrprError, SrprWarning
-
-Rows = dict[int, list[str]]  # the cells of each row, by the number that a spreadsheet shows beside it
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that spreadsheets write
-_SEPARATORS = ",;\t|"
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
 _LABEL_HEADINGS = ("label", "labels", "class", "classes", "category", "target", "y")
-_FILE_HEADING = re.compile(r"(file|image|picture|path|name)[a-z_ ]*", re.IGNORECASE)
-_NO_LABEL = re.compile(r"|n/a|#n/a|nan|null|\?|#[a-z/0]+[!?]", re.IGNORECASE)  # the last is an error, as #REF! is
-_PICTURE = re.compile(f"(?:{'|'.join(map(re.escape, SUFFIXES))})\\b", re.IGNORECASE)
-_NO_PICTURES = f"No cell in it is the name of a picture ({', '.join(SUFFIXES)})."
+_FILE_HEADING = re.compile(r"(file|image|picture|path|name)[a-z_ ]*")
+_REMARK_HEADING = re.compile(r"id|index|#|unnamed: 0|notes?|comments?|remarks?")  # these say nothing of the task
+_MOST_LONE_LABELS = 20  # more than this, all different, are captions or measurements
 
 
-def list_label_table(path: Path) -> tuple[list[Path], list[str]]:
-    """Each picture and its label, in the table's order.
+class Entry(NamedTuple):
+    """One picture that a table or a folder lists."""
+
+    file: Path
+    label: str | None = None
+    split: str | None = None
+    row: str = ""  # such as "row 4 of labels.csv", for messages
+
+
+def names_pictures(path: Path) -> bool:
+    """Whether a table that lies in a folder is about its pictures.
 
     Args:
-        path: a CSV with a column of file names, which start from its own folder, and a column of labels.
+        path: the table.
     """
-    table = _read(path)
+    if path.stem.lower() in ("metadata", *_LABEL_HEADINGS[:2]):
+        return True
+    return any(has_picture_suffix(word) for word in re.findall(r"\w\.\w+", read_text(path)))
+
+
+def list_table(path: Path, columns: Sequence[str] | None = None) -> list[Entry]:
+    """Each picture with its label, and its split if the table gives one, in the table's order.
+
+    Args:
+        path: a table with a column of file names, which start from its own folder, and a column of labels.
+        columns: the headings of those two, where there are others.
+    """
+    table = _json_rows(path) if path.suffix.lower() == ".jsonl" else read_rows(path)[0]
     first_line, file_column = _first_picture(table)
     rows = {line: cells for line, cells in table.items() if line >= first_line}
     above = {line: cells for line, cells in table.items() if line < first_line}
-    not_titles = [cells for cells in above.values() if not _is_title(cells)]
-    headings = not_titles[-1] if not_titles else [""] * len(rows[first_line])
-    label_column = _label_column(path, rows, headings, file_column)
+    not_titles = [cells for cells in above.values() if sum(map(bool, cells)) > 1]
+    headings = [cell.lower() for cell in not_titles[-1]] if not_titles else [""] * len(rows[first_line])
 
-    labels = {line: unicodedata.normalize("NFC", cells[label_column]) for line, cells in rows.items()}
-    for line, cells in above.items():
-        # The heading "y" is often a label too.
-        is_heading = _FILE_HEADING.fullmatch(cells[file_column]) and cells[label_column].lower() in _LABEL_HEADINGS
-        if not is_heading and cells[label_column] and cells[label_column] in labels.values():
-            raise SrprError(f"Row {line} has a label, but {cells[file_column]!r} is not a picture's name.")
-    paths = [_picture(path, line, cells[file_column]) for line, cells in rows.items()]
-    _check_labels(paths, labels)
-    _warn_of_words_among_numbers(path, labels)
-    return paths, list(labels.values())
+    split_column = _split_column(rows, headings)
+    if columns:
+        file_column, label_column = (_column_headed(name, headings) for name in columns)
+    else:
+        label_column = _label_column(rows, headings, taken=(file_column, split_column))
+    _check_no_row_is_above(above, rows, file_column, label_column)
+
+    entries = []
+    for line, cells in rows.items():
+        file = _picture(path.parent, line, cells[file_column])
+        split = None if split_column is None else _split(line, cells[split_column])
+        entries.append(Entry(file, cells[label_column], split, f"row {line} of {path.name}"))
+    return _with_splits_of_folders(entries, path.parent) if split_column is None else entries
 
 
-def _read(path: Path) -> Rows:
-    """The rows that are not empty, as text without outer spaces."""
-    decoded = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1).best()
-    if decoded is None:
-        raise SrprError('It is not text in an encoding that srpr knows. Save it as "CSV UTF-8".')
-    text = str(decoded).removeprefix("\ufeff")
-    lines = [line for line in text.splitlines() if _PICTURE.search(line)]
-    if not lines:
-        raise SrprError(_NO_PICTURES)
-    rows = [line for line in lines if set(line) & set(_SEPARATORS)]  # a title may speak of ".png" too
-    separator = _separator((rows or lines)[0])
-    columns = range(1 + max(line.count(separator) for line in text.splitlines()))
-    try:
-        frame = pd.read_csv(
-            StringIO(text, newline=None),
-            sep=separator,
-            names=list(columns),
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        raise SrprError(f"It is not a well-formed table ({error}).") from error
-    table = frame.map(str.strip).to_numpy().tolist()
-    return {line: cells for line, cells in enumerate(table, start=1) if any(cells)}
+def _json_rows(path: Path) -> Rows:
+    """A file with one JSON object on each line, under its keys as row 0."""
+    lines = {number: line for number, line in enumerate(read_text(path).split("\n"), start=1) if line.strip()}
+    records = {}
+    for number, line in lines.items():
+        try:
+            records[number] = {key: str(value) for key, value in json.loads(line).items()}
+        except (ValueError, AttributeError):
+            raise SrprError(f"Row {number} is not a JSON object.") from None
+    keys = list(dict.fromkeys(key for record in records.values() for key in record))
+    return {0: keys} | {number: [record.get(key, "") for key in keys] for number, record in records.items()}
 
 
 def _first_picture(table: Rows) -> tuple[int, int]:
     """The row and the column of the first cell that names a picture."""
     for line, cells in table.items():
         for column, cell in enumerate(cells):
-            if cell.lower().endswith(SUFFIXES):
+            if has_picture_suffix(cell):
                 return line, column
-    raise SrprError(_NO_PICTURES)
+    raise SrprError("No cell in it is the name of a picture, with its suffix, such as images/0001.png.")
 
 
-def _is_title(cells: list[str]) -> bool:
-    return len([cell for cell in cells if cell]) == 1
+def _column_headed(name: str, headings: list[str]) -> int:
+    if headings.count(name.lower()) != 1:
+        raise SrprError(f"It needs one column headed {name!r}. Its headings are: {', '.join(filter(None, headings))}.")
+    return headings.index(name.lower())
 
 
-def _separator(line: str) -> str:
-    """The separator that follows a picture's name, or that precedes it where the name ends the line."""
-    before, after = _PICTURE.split(re.sub(r'"[^"]*"', _without_separators, line), maxsplit=1)
-    for character in after + before[::-1]:
-        if character in _SEPARATORS:
-            return character
-    raise SrprError(f"It needs two columns, file and label, with commas, semicolons or tabs between them: {line!r}.")
+def _split_column(rows: Rows, headings: list[str]) -> int | None:
+    """The column that is headed "split", or else one that holds only the names of several splits."""
+    if "split" in headings:
+        return headings.index("split")
+    for column, heading in enumerate(headings):
+        splits = {split_named(cell) for cell in {cells[column] for cells in rows.values()}}
+        if heading not in _LABEL_HEADINGS and None not in splits and len(splits) > 1:
+            return column
+    return None
 
 
-def _without_separators(quoted: re.Match[str]) -> str:
-    return "".join(character for character in quoted.group() if character not in _SEPARATORS)
-
-
-def _label_column(path: Path, rows: Rows, headings: list[str], file_column: int) -> int:
-    """The column that is headed as the labels, or else the only one beside the files."""
-    filled = {column for cells in rows.values() for column, cell in enumerate(cells) if cell}
-    others = sorted(filled - {file_column})
-    headed = [column for column in others if headings[column].lower() in _LABEL_HEADINGS]
-    candidates = headed or others
-    if not candidates:
-        raise SrprError("It has a column of files, but none of labels.")
-    if len(candidates) > 1:
-        raise SrprError('More than one column could hold the labels. Put the heading "label" above one of them only.')
-    for column in others:
-        if column > candidates[0] and not headings[column]:
+def _label_column(rows: Rows, headings: list[str], taken: tuple[int, int | None]) -> int:
+    """The only column that is left. Row numbers and notes do not count, beside one that is headed as the labels."""
+    filled = sorted({column for cells in rows.values() for column, cell in enumerate(cells) if cell})
+    left = [column for column in filled if column not in taken]
+    if not left:
+        raise SrprError("It needs two columns, file and label, with commas, semicolons or tabs between them.")
+    if any(headings[column] in _LABEL_HEADINGS for column in left):
+        left = [column for column in left if not _REMARK_HEADING.fullmatch(headings[column] or "?")]
+        left = [column for column in left if column > 0 or headings[column]]  # pandas leaves its index unheaded
+    for column in left[1:]:
+        if not headings[column]:
             line = next(line for line, cells in rows.items() if cells[column])
             raise SrprError(f"Row {line} has a cell under no heading: {rows[line][column]!r}.")
-    unused = [headings[column] for column in others if column != candidates[0] and headings[column]]
-    if unused:
-        warnings.warn(f"These columns of {path} are not used: {', '.join(unused)}.", SrprWarning, stacklevel=2)
-    return candidates[0]
+    way_out = 'Name the two to read, as in columns=("file", "label"), or delete the others.'
+    if len(left) > 1:
+        names = ", ".join(headings[column] or "one with no heading" for column in filled)
+        raise SrprError(f"More than one column could hold the pictures or the labels: {names}. {way_out}")
+    labels = {cells[left[0]] for cells in rows.values()}
+    if headings[left[0]] not in _LABEL_HEADINGS and len(labels) == len(rows) > _MOST_LONE_LABELS:
+        raise SrprError(f'No two pictures share a label, such as {min(labels)!r}. If that is meant, head them "label".')
+    return left[0]
 
 
-def _picture(table: Path, line: int, name: str) -> Path:
-    if not name.lower().endswith(SUFFIXES):
+def _check_no_row_is_above(above: Rows, rows: Rows, file_column: int, label_column: int) -> None:
+    """A first row whose picture is misnamed would pass for a title or for the headings."""
+    labels = {cells[label_column] for cells in rows.values()}
+    for line, cells in above.items():
+        file = cells[file_column]
+        label = cells[label_column]
+        is_heading = _FILE_HEADING.fullmatch(file.lower()) and label.lower() in _LABEL_HEADINGS  # "y" may be both
+        if label and label in labels and not is_heading:
+            raise SrprError(f"Row {line} has a label, but {file!r} is not a picture's name.")
+
+
+def _picture(folder: Path, line: int, name: str) -> Path:
+    """The file that a cell names. A Mac and a spreadsheet store an accent differently."""
+    if not has_picture_suffix(name):
         raise SrprError(f"Row {line} has {name!r} where a picture's name should be.")
-    path = table.parent / name.replace("\\", "/")
-    if not path.is_file():
-        raise SrprError(f"Row {line} names {name}, but {path} is missing.")
-    return path
+    relative = name.replace("\\", "/")
+    for spelling in (relative, unicodedata.normalize("NFC", relative), unicodedata.normalize("NFD", relative)):
+        if (folder / spelling).is_file():
+            return folder / spelling
+    raise SrprError(f"Row {line} names {name}, but {folder / relative} is missing.")
 
 
-def _check_labels(paths: list[Path], labels: dict[int, str]) -> None:
-    spellings: dict[str, str] = {}
-    given: dict[Path, str] = {}
-    for path, (line, label) in zip(paths, labels.items(), strict=True):
-        if _NO_LABEL.fullmatch(label):
-            raise SrprError(f"Row {line} has no label for {path.name}, only {label!r}.")
-        spelling = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold(), label)
-        if spelling != label:
-            raise SrprError(f"Row {line} has the label {label!r}, and an earlier row {spelling!r}. Spell them alike.")
-        earlier = given.setdefault(path, label)
-        if earlier != label:
-            raise SrprError(f"Row {line} labels {path.name} as {label!r}, and an earlier row as {earlier!r}.")
+def _split(line: int, cell: str) -> str:
+    split = split_named(cell)
+    if split is None:
+        raise SrprError(f"Row {line} has {cell!r} as its split. Write train, validation or test.")
+    return split
 
 
-def _warn_of_words_among_numbers(path: Path, labels: dict[int, str]) -> None:
-    """The classes may really be 1, 2 and "many". More often the word is a slip, which would become a class."""
-    words = {line: label for line, label in labels.items() if not label.removeprefix("-").isdecimal()}
-    if 0 < len(words) < len(labels) / 2:
-        line = min(words)
-        message = f"Most labels in {path} are whole numbers, but row {line} has {words[line]!r}, which becomes a class."
-        warnings.warn(message, SrprWarning, stacklevel=2)
+def _with_splits_of_folders(entries: list[Entry], folder: Path) -> list[Entry]:
+    """A table of train/0.png and test/0.png gives its split too, unless those folders are named after the labels."""
+    splits = []
+    for entry in entries:
+        names = entry.file.parent.parts[len(folder.parts) :]
+        named = [split_named(name) for name in names if name != entry.label]
+        splits.append(next(filter(None, named), None))
+    if len(set(splits) - {None}) < 2:
+        return entries
+    if None in splits:
+        row = entries[splits.index(None)].row
+        raise SrprError(f'Its pictures lie in the folders of splits, but not that of {row}. Add a column "split".')
+    return [entry._replace(split=split) for entry, split in zip(entries, splits, strict=True)]

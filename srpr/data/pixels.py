@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from jaxtyping import Shaped, UInt8
 from numpy.typing import ArrayLike
@@ -14,11 +15,11 @@ Colour = tuple[int, int, int]
 BLACK: Colour = (0, 0, 0)
 BRIGHTEST = 255
 FEWEST_PANELS = 2
-_AXES_WITH_PANELS = 5
+AXES_WITH_PANELS = 5
 _GREY = 1  # channels
 _WITH_ALPHA = 4  # channels
 _ROUNDING = 1e-3  # how far arithmetic may have carried a float past the end of its range
-_DARK = 32  # floats that peak between 1 and this were more likely normalised than meant to be nearly black
+_DARK = 32  # below this is nearly black. Floats that peak between 1 and this were more likely normalised
 
 
 def as_pixels(images: ArrayLike) -> UInt8[np.ndarray, "n height width 3"]:
@@ -27,7 +28,7 @@ def as_pixels(images: ArrayLike) -> UInt8[np.ndarray, "n height width 3"]:
     Args:
         images: an array or a list, of shape (n, height, width), with or without a last axis of 1, 3 or 4 channels.
             The values are whole numbers from 0 to 255, floats from 0 to 1 or from 0 to 255, or booleans.
-            A fourth channel is opacity, and the images are laid on black.
+            A fourth channel is opacity, and the images are laid on black. Ink that would vanish there is refused.
     """
     values = as_array("images", images)
     check_shape(values.shape)
@@ -53,7 +54,7 @@ def has_panels(images: Any) -> bool:
     while isinstance(images, list | tuple) and len(images):
         images = images[0]
         axes += 1
-    return axes + np.ndim(images) == _AXES_WITH_PANELS
+    return axes + np.ndim(images) == AXES_WITH_PANELS
 
 
 def as_panels(images: ArrayLike) -> UInt8[np.ndarray, "n panels height width 3"]:
@@ -123,20 +124,42 @@ def full_scale(dtype: np.dtype, lowest: float, highest: float) -> int:
 
 
 def to_bytes(
-    values: Shaped[np.ndarray, "n height width *channels"], top: int, background: Colour = BLACK
+    values: Shaped[np.ndarray, "n height width *channels"], top: int, background: Colour | None = None
 ) -> UInt8[np.ndarray, "n height width 3"]:
     """Convert some images whose shape and range have been checked.
 
     Args:
         values: grey, RGB or RGBA.
         top: the value that stands for full brightness.
-        background: what shows through where they are transparent.
+        background: what shows through where they are transparent. None is black, unless that would hide their ink.
     """
     scaled = values.reshape(*values.shape[:3], -1).astype(np.float32) * (BRIGHTEST / top)
     if scaled.shape[-1] == _WITH_ALPHA:
+        if background is None:
+            for image in scaled:
+                check_ink(image)
         opacity = scaled[..., CHANNELS:] / BRIGHTEST
-        scaled = opacity * scaled[..., :CHANNELS] + (1 - opacity) * np.array(background, np.float32)
+        scaled = opacity * scaled[..., :CHANNELS] + (1 - opacity) * np.array(background or BLACK, np.float32)
     return np.broadcast_to(np.rint(scaled).astype(np.uint8), (*values.shape[:3], CHANNELS))
+
+
+def check_ink(image: Shaped[np.ndarray, "height width 4"]) -> None:
+    """Refuse a transparent image in which black ink borders on nothing, and so would be lost on black.
+
+    Args:
+        image: RGBA, from 0 to 255.
+    """
+    opacity = image[..., CHANNELS]
+    is_clear = opacity <= opacity.max() / 2
+    if not is_clear.any():
+        return
+    is_black_ink = ~is_clear & (image[..., :CHANNELS].max(-1) < _DARK)
+    borders_on_nothing = cv2.dilate(is_clear.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    if (is_black_ink & borders_on_nothing).any():
+        raise SrprError(
+            "Black ink on a transparent ground would vanish on black. Choose what lies behind it, "
+            'as load_scenes(path, background="white") does.'
+        )
 
 
 def _check_brightness(images: UInt8[np.ndarray, "n height width 3"]) -> None:

@@ -1,23 +1,22 @@
 """Converting the scenes of the public Sort-of-CLEVR generator (kimhc6028/relational-networks) to ours."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from os import PathLike
 from typing import Any, overload
 
 import numpy as np
-from jaxtyping import Float, Shaped, UInt8
+from jaxtyping import Float, Int, Shaped, UInt8
 from numpy.typing import ArrayLike
 
 from srpr.data.archives import loading, open_archive
-from srpr.data.arrays import as_array, as_numbers, is_one_hot
-from srpr.data.clevr_pixels import colour_masks, read_objects
-from srpr.data.clevr_scenes import COLOURS, PALETTE, SIDE, SortOfClevr, true_slots
+from srpr.data.arrays import as_array, as_numbers, is_one_hot, pieces_of
+from srpr.data.clevr_scenes import COLOURS, PALETTE, RADIUS, SHAPES, SIDE, SPRITES, SortOfClevr, true_slots
 from srpr.data.limits import CHANNELS, check_size
 from srpr.data.pixels import as_pixels
 from srpr.data.scenes import paint
-from srpr.errors import SrprError, SrprWarning
+from srpr.errors import SrprError
 
 Entry = Sequence[Any]  # (image, ternary, binary, non-relational), or the older (image, binary, non-relational)
 _ENTRY_LENGTHS = (3, 4)
@@ -26,6 +25,9 @@ _OUR_WIDTH = len(COLOURS) + len(SortOfClevr.kind_names)
 _SUBTYPES = 3  # a question's last numbers
 _TYPES = {11: slice(6, 8), 18: slice(12, 15)}  # by a question's width: where it has its one-hot type
 _TERNARY = 2  # the type after non-relational and binary
+_BACKGROUNDS = np.array([(0, 0, 0), (255, 255, 255)], np.uint8)
+_BOX = 2 * RADIUS + 1
+_MOST_HIDDEN = 2  # rows or columns of an object that its neighbours may cover
 
 
 @overload
@@ -35,7 +37,7 @@ def load_sort_of_clevr(source: tuple[list[Entry], list[Entry]]) -> tuple[SortOfC
 def load_sort_of_clevr(source: Any) -> SortOfClevr | tuple[SortOfClevr, SortOfClevr]:
     """Scenes of the public generator as ours: on black, in RGB, with questions 12 wide, and with true slots.
 
-    Its ternary questions are left out.
+    Its ternary questions are left out. If an object is absent or wholly hidden, the scenes get masks and no slots.
 
     Args:
         source: an .npz file of `images`, `questions` and `answers`; or one of the generator's lists of scenes, as
@@ -53,9 +55,8 @@ def _from_file(path: str | PathLike[str]) -> SortOfClevr:
         if file.suffix.lower() in (".pickle", ".pkl"):
             raise SrprError("srpr unpickles nothing. If you trust the file, pass what pickle.load gives you.")
         with open_archive(file) as archive:
-            scenes = _converted(archive.images(), archive.array("questions"), archive.array("answers"))
-            archive.warn_of_unused(_KEYS)
-            return scenes
+            archive.check_keys(_KEYS)
+            return _converted(archive.images(), archive.array("questions"), archive.array("answers"))
 
 
 def _is_entry(entry: Any) -> bool:
@@ -108,13 +109,11 @@ def _converted(images: UInt8[np.ndarray, "n height width 3"], questions: ArrayLi
     _check_side(images)
     questions = _our_questions(as_numbers("questions", questions, ("n", "questions", "width")))
     scenes = SortOfClevr(images=images, questions=questions, answers=as_array("answers", answers))
-    masks = colour_masks(images)
+    masks = _colour_masks(images)
     for image, mask in zip(images, masks, strict=True):
         image[:] = paint(mask[None], PALETTE[None])[0]
-    try:
-        by_colour = read_objects(masks)
-    except SrprError as error:
-        warnings.warn(f"{error} These scenes get no true slots.", SrprWarning, stacklevel=2)
+    by_colour = _read_objects(masks)
+    if by_colour is None:
         return replace(scenes, masks=masks)
 
     # As in our own scenes, a slot's place says nothing of its colour.
@@ -125,3 +124,62 @@ def _converted(images: UInt8[np.ndarray, "n height width 3"], questions: ArrayLi
     objects = np.take_along_axis(by_colour, colours[..., None], axis=1)
     slots, factors = true_slots(objects[..., :2], objects[..., 2], colours)
     return replace(scenes, masks=masks, slots=slots, factors=factors)
+
+
+def _colour_masks(images: UInt8[np.ndarray, "n 75 75 3"]) -> UInt8[np.ndarray, "n 75 75"]:
+    """Each pixel's number in `COLOURS`, plus one, or 0 for the background.
+
+    Args:
+        images: on white or black, in RGB or BGR. Orange tells which, since it reads as light blue when reversed.
+    """
+    is_rgb = np.isin(_packed(images[0]), _packed(np.vstack([PALETTE, _BACKGROUNDS]))).all()
+    palette = PALETTE if is_rgb else PALETTE[:, ::-1]
+    masks = np.zeros(images.shape[:3], np.uint8)
+    for piece in pieces_of(images):
+        pixels = _packed(images[piece])
+        for number, colour in enumerate(_packed(palette), start=1):
+            masks[piece][pixels == colour] = number
+        strange = (masks[piece] == 0) & ~np.isin(pixels, _packed(_BACKGROUNDS))
+        if strange.any():
+            row, y, x = np.argwhere(strange)[0]
+            scene = piece.start + row
+            raise SrprError(
+                f"Scene {scene} has a pixel of {tuple(images[scene, y, x].tolist())}, which is none of "
+                "Sort-of-CLEVR's colours. The images must be as the generator drew them, not resized or saved as JPEG."
+            )
+    return masks
+
+
+def _read_objects(masks: UInt8[np.ndarray, "n 75 75"]) -> Int[np.ndarray, "n 6 3"] | None:
+    """The x, y and shape of the object of each colour. None if any is absent, or is no square or circle."""
+    objects = np.zeros((len(masks), len(PALETTE), 3), int)
+    for scene, colour in product(range(len(masks)), range(len(PALETTE))):
+        found = _fit(masks[scene], colour + 1)
+        if found is None:
+            return None
+        objects[scene, colour] = found
+    return objects
+
+
+def _fit(mask: UInt8[np.ndarray, "75 75"], number: int) -> tuple[int, int, int] | None:
+    """The shape and place that cover all of an object's pixels, and otherwise only objects that were drawn over it."""
+    rows, columns = np.nonzero(mask == number)
+    if not len(rows):
+        return None
+    for hidden_rows, hidden_columns in product(range(_MOST_HIDDEN + 1), repeat=2):
+        top = rows.min() - hidden_rows
+        left = columns.min() - hidden_columns
+        box = mask[top : top + _BOX, left : left + _BOX]
+        if box.shape != (_BOX, _BOX):
+            continue
+        for shape in range(len(SHAPES)):
+            covered = box[SPRITES[shape]]
+            if covered.min() >= number and np.count_nonzero(covered == number) == len(rows):
+                return left + RADIUS, top + RADIUS, shape
+    return None
+
+
+def _packed(colours: UInt8[np.ndarray, "*shape 3"]) -> Int[np.ndarray, "*shape"]:
+    """Each colour as one number."""
+    red, green, blue = np.moveaxis(colours, -1, 0).astype(np.int32)
+    return (red << 16) | (green << 8) | blue

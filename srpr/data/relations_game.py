@@ -170,7 +170,7 @@ _TASKS |= {
 
 
 def relations_game(
-    task: str, n: int = 1000, seed: int = 0, objects: str = "pentominoes", split: str = "all", layout: str = "grid"
+    task: str, n: int = 1000, seed: int = 0, objects: str = "pentominoes", split: str = "test", layout: str = "grid"
 ) -> LabelledScenes:
     """Generate `n` scenes of a task, with labels balanced within each of its questions.
 
@@ -182,6 +182,7 @@ def relations_game(
         objects: "pentominoes", "hexominoes" or "stripes". Scenes of stripes have no true slots, because a slot holds
             one colour and a striped square has two.
         split: "train", "validation", "test" or "all". The first three share no scene, whatever the task or seed.
+            srpr's runs never train on the default's.
         layout: "grid" is the game's own, in 36×36 pixels. "loose" moves the same scenes off the grid, in 48×48.
     """
     check_choice("task", task, (*_TASKS, "free", "grid"))

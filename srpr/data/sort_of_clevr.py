@@ -77,13 +77,14 @@ def shape_scenes(n: int, seed: int, split: str) -> SortOfClevr:
 _VARIANTS = {"shapes": shape_scenes, "colours": colour_scenes}
 
 
-def sort_of_clevr(n: int = 1000, seed: int = 0, split: str = "all", questions: str = "shapes") -> SortOfClevr:
+def sort_of_clevr(n: int = 1000, seed: int = 0, split: str = "test", questions: str = "shapes") -> SortOfClevr:
     """Generate scenes of Sort-of-CLEVR, with their questions, answers and true slots.
 
     Args:
         n: how many scenes.
         seed: decides which.
         split: "train", "validation", "test" or "all". The first three share no scene, whatever the seed.
+            srpr's runs never train on the default's.
         questions: "shapes" asks 20 questions a scene, and the relational ones are about shapes. "colours" asks
             the 30 of the generator that the paper cites, and the relational ones are about colours.
     """

@@ -32,7 +32,7 @@ def _turned(outline: Float[np.ndarray, "corners 2"], angle: float) -> Float[np.n
     return outline @ np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
 
 
-def sprites(n: int = 1000, seed: int = 0, split: str = "all") -> LabelledScenes:
+def sprites(n: int = 1000, seed: int = 0, split: str = "test") -> LabelledScenes:
     """Generate unlabelled 64×64 scenes of two to five squares, ellipses and hearts, with their masks.
 
     Each sprite has any colour, size and angle. A later one covers an earlier one, and may hide it wholly.
@@ -41,6 +41,7 @@ def sprites(n: int = 1000, seed: int = 0, split: str = "all") -> LabelledScenes:
         n: How many scenes.
         seed: Decides which.
         split: "train", "validation", "test" or "all". The first three share no scene, whatever the seed.
+            srpr's runs never train on the default's.
     """
     rng = seeded("sprites", n, seed, split, side=SIDE)
     outlines = _outlines()

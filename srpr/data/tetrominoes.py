@@ -52,7 +52,7 @@ def _apart(pieces: Int[np.ndarray, "n 3 4"]) -> Bool[np.ndarray, " n"]:
     return (gaps >= _BLOCK).all(-1)
 
 
-def tetrominoes(n: int = 1000, seed: int = 0, split: str = "all") -> LabelledScenes:
+def tetrominoes(n: int = 1000, seed: int = 0, split: str = "test") -> LabelledScenes:
     """Generate unlabelled 35×35 scenes of three tetrominoes on black, with their masks.
 
     Pieces lie at any pixel, and two may have one colour. They never overlap.
@@ -61,6 +61,7 @@ def tetrominoes(n: int = 1000, seed: int = 0, split: str = "all") -> LabelledSce
         n: How many scenes.
         seed: Decides which.
         split: "train", "validation", "test" or "all". The first three share no scene, whatever the seed.
+            srpr's runs never train on the default's.
     """
     rng = seeded("tetrominoes", n, seed, split, side=SIDE)
 

@@ -1,0 +1,136 @@
+"""The search for a rule that sorts pictures into classes. The best is that which says the labels in the fewest bits."""
+
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+from scipy.special import gammaln
+
+from srpr.rule_learning.terms import TERMS, Count, Summary
+
+_TERM_BITS = 8  # to name the plainest term, and the side of its threshold
+_REUSE_BITS = 2  # to name a term that the rule already reads
+_MARGIN_WEIGHT = 2  # how much a narrow gap around the threshold counts against a condition
+_BLUR = 3  # grains, added to a term's range, so that a gap between values that look the same is narrow
+_LINEAR = 3  # grains. Beyond that, values are compared by their ratio
+_BEAM = 3  # conditions that are followed up at each step
+_VALUES_AT_ONCE = 200_000
+_BITS = np.array([term.bits for term in TERMS]) + _TERM_BITS
+_GRAINS = np.array([term.unit.grain for term in TERMS], np.float32)
+
+Table = Float[np.ndarray, "n terms"]
+Labels = Int[np.ndarray, " n"]
+
+
+@dataclass(frozen=True)
+class Condition:
+    """If a term is at most, or at least, a threshold, then the answer is this. A missing value meets no condition."""
+
+    column: int
+    at_most: bool
+    threshold: float
+    answer: int
+
+    def holds(self, table: Table) -> Bool[np.ndarray, " n"]:
+        values = table[:, self.column]
+        return values <= self.threshold if self.at_most else values >= self.threshold
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Conditions, of which the first that holds gives the answer."""
+
+    conditions: tuple[Condition, ...]
+    otherwise: int
+    bits: float = 0
+
+    @property
+    def terms(self) -> tuple[Count | Summary, ...]:
+        return tuple(dict.fromkeys(TERMS[condition.column] for condition in self.conditions))
+
+    def answers(self, table: Table) -> Labels:
+        answers = np.full(len(table), self.otherwise)
+        for condition in reversed(self.conditions):
+            answers[condition.holds(table)] = condition.answer
+        return answers
+
+
+def label_bits(counts: Int[np.ndarray, "classes *groups"]) -> Float[np.ndarray, "*groups"]:
+    """The bits that say the labels of a group with so many in each class, by Krichevsky and Trofimov's code."""
+    total = counts.sum(0)
+    steps = np.arange(total.max() + 1)
+    of_total = gammaln(steps + len(counts) / 2) - gammaln(len(counts) / 2)
+    of_class = gammaln(steps + 1 / 2) - gammaln(1 / 2)
+    return np.asarray((of_total[total] - of_class[counts].sum(0)) / np.log(2))
+
+
+def search_decisions(table: Table, labels: Labels, max_terms: int) -> Decisions:
+    """The shortest rule that a beam search finds, a condition at a time. It has one at least, if any term varies."""
+    classes = int(labels.max()) + 1
+    best = Decisions((), int(np.bincount(labels).argmax()), np.inf)
+    beam = [((), np.arange(len(labels)), 0.0)]  # the conditions so far, the rows that they leave, and their bits
+    for _ in range(max_terms + classes - 1):
+        followers = []
+        for conditions, rows, spent in beam:
+            used = sorted({condition.column for condition in conditions})
+            columns = np.arange(len(TERMS)) if len(used) < max_terms else np.array(used)
+            term_bits = np.where(np.isin(columns, used), _REUSE_BITS, _BITS[columns])
+            if spent + term_bits.min() >= best.bits:
+                continue
+            for condition, bits in _best_conditions(table, labels, rows, columns, term_bits):
+                left = rows[~condition.holds(table)[rows]]
+                counts = np.bincount(labels[left], minlength=classes)
+                total = spent + bits + float(label_bits(counts))
+                followers.append((Decisions((*conditions, condition), int(counts.argmax()), total), left, spent + bits))
+        followers.sort(key=lambda follower: follower[0].bits)
+        telling = [rule for rule, _, _ in followers if rule.conditions[-1].answer != rule.otherwise]
+        best = min([best, *telling], key=lambda rule: rule.bits)
+        unfinished = [(rule.conditions, left, spent) for rule, left, spent in followers if np.ptp(labels[left]) > 0]
+        beam = unfinished[:_BEAM]
+    return best
+
+
+def _best_conditions(
+    table: Table,
+    labels: Labels,
+    rows: Int[np.ndarray, " left"],
+    columns: Int[np.ndarray, " some"],
+    term_bits: Float[np.ndarray, " some"],
+) -> list[tuple[Condition, float]]:
+    """The few conditions that best split some rows, each with the bits for itself and for the labels that it takes."""
+    is_class = np.arange(labels.max() + 1)[:, None] == labels[rows]
+    found = []
+    for piece in np.array_split(np.arange(len(columns)), 1 + len(columns) * len(rows) // _VALUES_AT_ONCE):
+        values = table[np.ix_(rows, columns[piece])].T
+        for sign in (1, -1):
+            order = np.argsort(sign * values)  # missing values come last
+            ranked = np.take_along_axis(sign * values, order, 1)
+            taken = is_class[:, order[:, :-1]].cumsum(-1)  # (classes, terms, cuts)
+            scaled = np.arcsinh(ranked / (_LINEAR * _GRAINS[columns[piece], None]))
+            own_bits = term_bits[piece, None] + _threshold_bits(scaled) + label_bits(taken)
+            total = own_bits + label_bits(is_class.sum(1)[:, None, None] - taken)
+            for term in np.argsort(total.min(1), kind="stable")[:_BEAM]:
+                cut = total[term].argmin()
+                if np.isfinite(total[term, cut]):
+                    column = int(columns[piece[term]])
+                    threshold = sign * _round_number_between(*ranked[term, cut : cut + 2], _LINEAR * _GRAINS[column])
+                    condition = Condition(column, sign == 1, threshold, int(taken[:, term, cut].argmax()))
+                    found.append((total[term, cut], condition, float(own_bits[term, cut])))
+    found.sort(key=lambda entry: entry[0])
+    return [(condition, bits) for _, condition, bits in found[: 2 * _BEAM]]
+
+
+def _threshold_bits(ranked: Float[np.ndarray, "terms n"]) -> Float[np.ndarray, "terms cuts"]:
+    """The bits that place a threshold in each gap between sorted values. A wide gap is cheap."""
+    gaps = np.diff(ranked)
+    span = np.nansum(gaps, axis=1, keepdims=True) + _BLUR / _LINEAR
+    with np.errstate(divide="ignore"):
+        return -_MARGIN_WEIGHT * np.log2(np.where(gaps > 1e-4, gaps, 0) / span)
+
+
+def _round_number_between(low: float, high: float, scale: float) -> float:
+    """A number of few digits, near the middle of a gap."""
+    ends = np.arcsinh(np.array([low, high], float) / scale)
+    first, middle, last = scale * np.sinh(np.interp([0.4, 0.5, 0.6], [0, 1], ends))
+    return next(rounded for digits in count() if first <= (rounded := round(float(middle), digits)) <= last)

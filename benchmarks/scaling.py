@@ -15,6 +15,7 @@ import pandas as pd
 from srpr import machine
 from srpr.store.places import output_folder
 from srpr.workers import ONE_THREAD
+from srpr.workers import cores as available_cores
 
 _ROUNDS = 2
 _WORKER = """
@@ -42,7 +43,7 @@ def at_once(cores: Sequence[int]) -> list[dict[str, float]]:
 
 
 if __name__ == "__main__":
-    cores = machine.cores()[:2]
+    cores = available_cores()[:2]
     if len(cores) < 2:
         sys.exit("This benchmark needs two cores.")
     alone, together = [], []

@@ -10,9 +10,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 import jax
+from joblib import cpu_count
 
 from srpr.errors import SrprError
-from srpr.workers import cores
 
 
 @contextmanager
@@ -37,8 +37,8 @@ def workers_backend() -> str:
 
 
 def default_workers(backend: str | None = None) -> int:
-    """One for each core, or one on a GPU. The default backend is this process's."""
-    return len(cores()) if (backend or jax.default_backend()) == "cpu" else 1
+    """One for each core that a container's quota allows, or one on a GPU. The default backend is this process's."""
+    return cpu_count() if (backend or jax.default_backend()) == "cpu" else 1
 
 
 @cache
@@ -53,6 +53,6 @@ def cpu() -> str:
 def description() -> dict[str, object]:
     """The hardware, the versions and the arithmetic in force, as each run records them."""
     versions = {name: version(name) for name in ("jax", "equinox", "optax", "numpy")}
-    hardware = {"cpu": cpu(), "cores": len(cores()), "device": jax.devices()[0].device_kind}
+    hardware = {"cpu": cpu(), "cores": cpu_count(), "device": jax.devices()[0].device_kind}
     precision = {"floats": jax.dtypes.canonicalize_dtype(float).name, "matmul": jax.default_matmul_precision.value}
     return {"hardware": hardware, "versions": {"python": platform.python_version(), **versions}, "precision": precision}

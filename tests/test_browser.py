@@ -12,9 +12,11 @@ import nbformat
 import psutil
 import pytest
 
+import srpr
 from srpr.jobs.links import copy_notebooks
+from srpr.jobs.site import build_site
 from srpr.store.places import NOTEBOOKS
-from tests.notebook_stubs import SRPR, wait_until, write_notebook
+from tests.notebook_stubs import wait_until
 
 REQUIRED = bool(os.environ.get("SRPR_NEEDS_BROWSER"))  # then a missing browser is a failure
 playwright = (importlib.import_module if REQUIRED else pytest.importorskip)("playwright.sync_api")
@@ -25,16 +27,13 @@ ROOT = Path(__file__).parents[1]
 SHOTS = os.environ.get("SRPR_SCREENSHOTS")  # a folder to keep a picture of each page in
 PATIENCE = 120_000  # milliseconds, for a busy machine
 WIDTHS = {"desktop": 1280, "phone": 390}
-FINGERTIP = 40  # pixels
+LEAST_SCALE = 0.5  # of a figure, at which its labels can be read
 EVERY_NOTEBOOK = pytest.mark.parametrize("name", sorted(path.name for path in NOTEBOOKS.glob("*.ipynb")))
 STUDY = "import srpr\nstudy = srpr.Study(profile, seed, out)"
-TRAIN_AND_DRAW = """from srpr.plots.scenes import gallery
-for encoder, reasoner in [("gt", "slot_predinet"), ("cnn", "predinet")] if seed == 0 else []:
-    study.record_cells(study.run(encoder=encoder, reasoner=reasoner))
-study.save(gallery({"scenes": srpr.relations_game("between", n=12, seed=seed).images}), "predinet_attention")"""
 BAR = 'result = study.run(encoder="gt", reasoner="slot_predinet", recipe={"steps": 5000})'
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 UNLOADED = "[...document.images].filter(image => !image.naturalWidth || !image.alt).map(image => image.src)"
+SCALES = "[...document.querySelectorAll('.cell_output img')].map(i => i.getBoundingClientRect().width / i.naturalWidth)"
 NOTEBOOK = "jupyterapp.shell.currentWidget"
 
 
@@ -54,59 +53,70 @@ def keep_picture(page, name):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """The site of a run of two seeds, in which a stand-in takes notebook 03's place."""
-    folder = tmp_path_factory.mktemp("site")
-    write_notebook(folder / "03_predinet.ipynb", STUDY, TRAIN_AND_DRAW)
-    options = ["--profile", "smoke", "--seeds", "0", "1", "--jobs", "1"]
-    subprocess.run([*SRPR, "run", *options, "--notebooks", folder, "--out", folder / "out"], check=True)
-    return folder / "out" / "site"
+    """The site of the notebooks' saved outputs, with two small models for its explorer."""
+    study = srpr.Study("smoke", out=tmp_path_factory.mktemp("site"))
+    for encoder, reasoner in [("gt", "slot_predinet"), ("cnn", "predinet")]:
+        study.run(encoder=encoder, reasoner=reasoner)
+    return build_site(study).parent
 
 
 @pytest.fixture(params=WIDTHS)
 def reader(request, browser, site):
-    """The front page, on one kind of screen."""
-    page = browser.new_page(viewport={"width": WIDTHS[request.param], "height": 800})
+    """The front page, from disk and with no network, on one kind of screen."""
+    page = browser.new_page(viewport={"width": WIDTHS[request.param], "height": 800}, offline=True)
     page.set_default_timeout(PATIENCE)
     page.goto((site / "index.html").as_uri())
     yield page
     page.close()
 
 
+def open_the_menu(page):
+    if page.viewport_size["width"] == WIDTHS["phone"]:
+        page.locator("header label[for=__navigation]").click()
+
+
 def test_every_page_fits_the_screen_and_fetches_only_its_own_files(reader, site):
     fetched = []
+    errors = []
     reader.on("request", lambda request: fetched.append(request.url))
+    reader.on("pageerror", lambda error: errors.append(error))
     for path in sorted(site.glob("*.html")):
         reader.goto(path.as_uri())
         assert reader.evaluate(OVERFLOW) == 0, path.name
         assert reader.evaluate(UNLOADED) == [], path.name
         assert str(site.parent) not in reader.content(), path.name
+        if reader.viewport_size["width"] == WIDTHS["phone"]:
+            assert all(scale >= LEAST_SCALE for scale in reader.evaluate(SCALES)), path.name
         keep_picture(reader, f"site-{reader.viewport_size['width']}-{path.stem}")
-    assert len(fetched) > len(list(site.glob("*.html")))
+    assert len(fetched) > len(list(site.glob("*.html"))) and not errors
     assert all(url.startswith(site.as_uri()) for url in fetched)
 
 
-def test_a_tap_opens_the_notebook_that_it_names_and_then_another_seed(reader):
-    boxes = [link.bounding_box() for link in reader.locator("#notebooks + ul a").all()]
-    assert len(boxes) == len(list(NOTEBOOKS.glob("*.ipynb"))) and all(box["height"] >= FINGERTIP for box in boxes)
-    assert all(round(a["y"] + a["height"]) <= round(b["y"]) for a, b in zip(boxes, boxes[1:], strict=False))
-    reader.get_by_role("link", name="03_predinet").click()
-    expect(reader.locator(".note.own")).to_contain_text("with seed 0")
-    reader.get_by_role("link", name="Seed 1").click()
-    expect(reader.locator(".note.own")).to_contain_text("with seed 1")
-    reader.locator("a[rel=next]").click()
-    expect(reader.locator(".note.reference")).to_contain_text("Notebook 04 was not executed")
+def test_the_menu_opens_a_notebook_whose_equations_are_drawn(reader):
+    open_the_menu(reader)
+    reader.locator(".sidebar-tree a[href='03_predinet.html']").click()
+    expect(reader.locator(".note").first).to_contain_text("not executed in this run")
+    assert reader.locator("math[display=block]").first.bounding_box()["height"] > 0
 
 
-def test_a_figure_opens_at_full_size(reader):
-    reader.get_by_role("link", name="Figures", exact=True).click()
-    expect(reader.locator("figure")).to_have_count(1)
-    reader.locator("figure img").click()
-    reader.wait_for_url("**/files/*.png")
-    assert reader.evaluate("document.images[0].naturalWidth") > WIDTHS["desktop"]
+def test_search_finds_a_function_and_leads_to_its_signature(reader):
+    open_the_menu(reader)
+    reader.get_by_placeholder("Search").fill("run_many")
+    reader.keyboard.press("Enter")
+    expect(reader.locator("#search-results a[href^='manual-api.html']").first).to_be_visible()
+    reader.get_by_role("link", name="srpr.run_many", exact=True).click()
+    expect(reader.locator("dt:target")).to_contain_text("experiments: Iterable")
+
+
+def test_a_figure_opens_at_full_size(reader, site):
+    reader.goto((site / "01_data.html").as_uri())
+    reader.locator(".cell_output img").first.click()
+    reader.wait_for_url("**/_images/*.png")
+    assert reader.evaluate("document.images[0].naturalWidth") > WIDTHS["phone"]
 
 
 def test_the_sites_explorer_answers_each_choice_with_no_kernel(reader):
-    reader.get_by_role("link", name="Explorer", exact=True).click()
+    reader.locator("article .toctree-wrapper a[href='explorer.html']").click()
     shown = reader.locator(".panel:visible")
     expect(shown).to_contain_text("patch")
     seen = {shown.inner_html()}

@@ -5,13 +5,15 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pandas as pd
 import psutil
 import pytest
 
-from srpr.jobs.costs import Forecast, duration
+from srpr.jobs.cli import main
+from srpr.jobs.links import copy_notebooks
 from srpr.jobs.plan import plan
-from srpr.store.places import NOTEBOOKS, REFERENCE
-from srpr.store.runs import Store
+from srpr.jobs.times import WHOLE, duration, longest_first, recorded_times
+from srpr.store.places import NOTEBOOKS, REFERENCE, output_folder
 from tests.link_checks import broken_links
 from tests.notebook_stubs import PARAMETERS, SRPR, TRAIN, WAIT, wait_until, write_notebook
 
@@ -94,6 +96,16 @@ def test_init_copies_the_notebooks_and_overwrites_none(tmp_path):
     assert "Nothing was copied" in srpr("init", tmp_path).stderr
 
 
+def test_copies_of_the_notebooks_write_beside_themselves(tmp_path, monkeypatch):
+    copy_notebooks(tmp_path / "mine")
+    in_checkout = NOTEBOOKS.parent / "outputs" / "quick"
+    for folder, expected in [(tmp_path / "mine", tmp_path / "mine/outputs/quick"), (NOTEBOOKS, in_checkout)]:
+        monkeypatch.chdir(folder)  # as Jupyter does
+        assert output_folder("", "quick") == expected
+        monkeypatch.chdir(tmp_path)
+        assert output_folder(None, "quick", notebooks=folder) == expected
+
+
 def test_jobs_wait_for_what_they_read():
     jobs = {job.name: job.after for job in plan(NOTEBOOKS, "cpu", [2, 5], ["2", "03", "06"], Path())}
     per_seed = [f"{name}-seed{seed}" for name in ("02_slot_attention", "03_predinet") for seed in (2, 5)]
@@ -101,35 +113,47 @@ def test_jobs_wait_for_what_they_read():
     assert jobs["03_predinet-seed5"] == ("02_slot_attention-seed5",) and jobs["06_table1"] == tuple(per_seed)
 
 
-def test_the_first_seed_gathers_the_others_and_the_claims_wait_for_the_extensions():
-    jobs = {job.name: set(job.after) for job in plan(NOTEBOOKS, "quick", [0, 1], ["11", "12"], Path())}
+def test_the_first_seed_gathers_the_others_and_what_waits_for_them_comes_last(tmp_path):
+    write_notebook(tmp_path / "11_claims.ipynb", runs="each_seed_first_last", waits_for=["12"])
+    write_notebook(tmp_path / "12_beyond.ipynb", runs="each_seed_first_last")
+    jobs = {job.name: set(job.after) for job in plan(tmp_path, "quick", [0, 1], None, Path())}
     assert jobs["12_beyond-seed0"] == {"12_beyond-seed1"} and not jobs["12_beyond-seed1"] | jobs["11_claims-seed1"]
     assert jobs["11_claims-seed0"] == jobs.keys() - {"11_claims-seed0"}
 
 
-def test_the_forecast_plays_the_schedule_through(tmp_path):
-    jobs = plan(NOTEBOOKS, "cpu", [0], ["02", "03", "05"], tmp_path)
-    forecast = Forecast(jobs, Store(tmp_path), pace=0.003)
-    slots, predinet, mha = map(forecast.job_seconds, jobs)
-    assert forecast.seconds(1) == pytest.approx(slots + predinet + mha)
-    assert forecast.seconds(2) == pytest.approx(slots + max(predinet, mha))
-    assert [duration(seconds) for seconds in (40, 600, 9000, 864_000)] == ["40 s", "10 min", "2 h", "10 days"]
-
-
-def test_the_forecast_follows_the_machines_pace_and_shipped_runs_cost_no_training(tmp_path):
-    def forecast(pace=0.003, shipped=False):
-        return Forecast(plan(NOTEBOOKS, "quick", None, None, tmp_path, shipped), Store(tmp_path), pace)
-
-    assert forecast(pace=0.006).seconds(2) == pytest.approx(2 * forecast().seconds(2))
-    assert forecast().every_run() and not forecast(shipped=True).every_run()
+def test_the_times_are_those_that_were_recorded():
+    recorded = pd.read_csv(REFERENCE / "whole_job.csv").set_index("name")
+    for shipped, column in [(False, "trained"), (True, "shipped")]:
+        times = recorded_times("quick", shipped)
+        assert times["03_predinet"] == (recorded.at["03_predinet", column], "one seed", recorded["cpu"].iloc[0])
+        assert times[WHOLE].seconds == recorded.at["seconds", column]
+    rows = pd.read_csv(REFERENCE / "table1.csv").drop_duplicates("settings").query("reasoner == 'mha'")
+    assert recorded_times("cpu")["05_attention_baseline"].seconds == round(rows["seconds"].sum())
+    assert recorded_times("paper") == recorded_times("smoke") == {}
+    assert [duration(seconds) for seconds in (40, 600, 9000)] == ["40 s", "10 min", "2.5 h"]
 
 
 def test_a_short_job_goes_first_if_a_long_one_waits_for_it(tmp_path):
-    write_notebook(tmp_path / "20_middling.ipynb", runs="once", grid="attention_baseline")
+    write_notebook(tmp_path / "05_attention_baseline.ipynb", runs="once")
     write_notebook(tmp_path / "21_short.ipynb", runs="once")
-    write_notebook(tmp_path / "22_long.ipynb", runs="once", grid="relation_net", waits_for=["21"])
-    forecast = Forecast(plan(tmp_path, "quick", None, None, tmp_path), Store(tmp_path), 0.003)
-    assert [job.number for job in forecast.in_order()] == ["21", "22", "20"]
+    write_notebook(tmp_path / "04_relation_net.ipynb", runs="once", waits_for=["21"])
+    assert [job.number for job in longest_first(plan(tmp_path, "quick", None, None, tmp_path))] == ["21", "04", "05"]
+
+
+def test_a_site_that_fails_to_build_loses_nothing(tmp_path, monkeypatch, capsys):
+    write_notebook(tmp_path / "03_predinet.ipynb")
+    write_notebook(tmp_path / "20_mine.ipynb")
+    earlier = tmp_path / "outputs" / "quick" / "site" / "index.html"
+    earlier.parent.mkdir(parents=True)
+    earlier.write_text("the site of an earlier run")
+    monkeypatch.setattr("srpr.jobs.site._THEME", tmp_path / "no settings")
+    assert main(["run", "--profile=quick", f"--notebooks={tmp_path}"]) == 1
+    printed, errors = capsys.readouterr()
+    assert "The site was not built, and all else is kept" in errors and "Traceback" not in errors
+    assert earlier.read_text() == "the site of an earlier run"
+    assert len(list(tmp_path.glob("outputs/quick/notebooks/*-seed0.ipynb"))) == 2
+    assert str(recorded_times("quick")["03_predinet"]) in printed
+    assert "no time has been recorded" in printed.partition("20_mine")[2].splitlines()[0]
 
 
 def test_only_the_flag_lets_a_notebook_take_shipped_runs(tmp_path):
@@ -143,6 +167,6 @@ def test_only_the_flag_lets_a_notebook_take_shipped_runs(tmp_path):
 
 def test_the_paper_profile_warns_on_a_cpu_before_it_starts(tmp_path, monkeypatch):
     monkeypatch.setenv("JAX_PLATFORMS", "cpu")
-    write_notebook(tmp_path / "02_nothing.ipynb", grid="slot_attention")
+    write_notebook(tmp_path / "02_nothing.ipynb")
     printed = srpr("run", "--profile", "paper", "--seeds", 0, "--notebooks", tmp_path, "--out", tmp_path).stdout
-    assert "days here" in printed.partition("no GPU")[2].partition("done")[0]
+    assert "too large for a CPU" in printed.partition("no GPU")[2].partition("done")[0]

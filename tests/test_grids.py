@@ -3,12 +3,20 @@
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
+import equinox as eqx
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
 
 import srpr
+from srpr.experiments import grids
+from srpr.experiments.sending import packed
+from srpr.store.files import locked
+from tests.notebook_stubs import wait_until
 
 GT = {"encoder": "gt", "reasoner": "slot_predinet", "profile": "smoke"}
 
@@ -44,7 +52,7 @@ try:
     srpr.run_many([doomed, *grid], sys.argv[1], jobs=2)
 except srpr.SrprError as error:
     print(error)
-srpr.experiments.grids.run = None  # so that nothing can be trained here
+srpr.experiments.grids.measures_of = srpr.experiments.grids.start_worker = None  # so that nothing can be trained here
 print(srpr.run_many(grid, sys.argv[1], jobs=2)["seed"].tolist())
 """
 
@@ -64,6 +72,8 @@ def table(out):
 def test_a_row_has_the_settings_that_vary_and_the_metrics(table, out):
     assert table[["heads", "positions", "seed"]].to_numpy().tolist() == [[16, 1, 0], [16, 1, 1], [2, 0, 0], [2, 0, 1]]
     assert "encoder" not in table
+    priors = {"attention": "softmax", "penalty": "none", "strength": 0}
+    assert table.attrs["shared"] == {"encoder": "gt", "reasoner": "slot_predinet", "benchmark": "bc_cp"} | priors
     assert table["accuracy"][1] == srpr.run(srpr.Experiment(**GT, seed=1), out).metrics["accuracy"]
 
 
@@ -86,6 +96,91 @@ def test_workers_take_a_notebooks_classes_and_one_failure_loses_nothing(tmp_path
     assert done.returncode == 0, done.stderr
     assert "1 of 3 experiments did not finish. SrprError: The loss turned" in done.stdout
     assert done.stdout.endswith("[0, 1]\n")
+
+
+MODULE = """
+import equinox as eqx
+
+class Scaled(eqx.Module):
+    linear: eqx.nn.Linear
+    def __init__(self, objects, features, *, key):
+        self.linear = eqx.nn.Linear(features, 2, key=key)
+    def __call__(self, objects, training):
+        return 2.0 * self.linear(objects.sum(0))
+"""
+ONE_STAGE = GT | {"benchmark": "between"}
+
+
+def test_a_module_that_was_edited_and_not_reloaded_runs_in_the_caller(tmp_path, monkeypatch, capsys):
+    (tmp_path / "edited_later.py").write_text(MODULE)
+    monkeypatch.syspath_prepend(tmp_path)
+    reasoner = __import__("edited_later").Scaled
+    (tmp_path / "edited_later.py").write_text(MODULE.replace("2.0", "-30.0"))
+    grid = [srpr.Experiment(**ONE_STAGE | {"reasoner": reasoner}, seed=seed) for seed in (0, 1)]
+    table = srpr.run_many(grid, tmp_path / "out", jobs=2)
+    assert "2 of the experiments cannot be sent to workers, and so run here" in capsys.readouterr().err
+    assert set(srpr.list_runs(tmp_path / "out")["folder"]) == set(table["folder"])  # and no other model
+    assert [folder.rpartition("-")[2] for folder in table["folder"]] == [experiment.digest for experiment in grid]
+
+
+@pytest.mark.parametrize("fault", ["packing", "unpacking"])
+def test_what_cannot_be_sent_runs_in_the_caller(tmp_path, capsys, fault):
+    class Penalty:
+        def __call__(self, weights):
+            return jnp.abs(weights).sum()
+
+        def __reduce__(self):
+            return (int, (threading.Lock() if fault == "packing" else "no number",))
+
+    grid = [srpr.Experiment(**ONE_STAGE, penalty=Penalty(), strength=0.1, seed=seed) for seed in (0, 1)]
+    assert srpr.run_many(grid, tmp_path, jobs=2)["seed"].tolist() == [0, 1]
+    assert "2 of the experiments cannot be sent" in capsys.readouterr().err
+
+
+def test_a_notebooks_class_arrives_with_its_post_init():
+    class Doubled(eqx.Module):
+        value: float
+
+        def __post_init__(self):
+            self.value = 2 * self.value
+
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer)(3.0).value)"
+    assert subprocess.run([sys.executable, "-c", code], input=packed(Doubled), capture_output=True).stdout == b"6.0\n"
+
+
+def test_a_second_call_on_one_folder_waits_for_the_first(tmp_path):
+    grid = [srpr.Experiment(**ONE_STAGE, seed=seed) for seed in (0, 1)]
+    locks = tmp_path / "store" / "locks"
+    with ThreadPoolExecutor() as pool:
+        with locked(locks / grid[0].digest), locked(locks / grid[1].digest):  # so that neither call is ahead
+            calls = [pool.submit(srpr.run_many, grid, tmp_path, jobs=2) for _ in range(2)]
+            wait_until(lambda: len(list(tmp_path.glob("logs/*/*.taken"))) == 4 or any(call.done() for call in calls))
+        first, second = (call.result() for call in calls)
+    pd.testing.assert_frame_equal(first, second)
+    assert len(srpr.list_runs(tmp_path)) == 2 and not list(tmp_path.glob("logs/*"))
+
+
+def test_with_one_job_the_others_finish_before_a_failure_is_raised(tmp_path):
+    doomed = srpr.Experiment(**ONE_STAGE, recipe={"learning_rate": 1e30})
+    with pytest.raises(srpr.SrprError, match=r"1 of 2 experiments did not finish.*experiments\[0\]"):
+        srpr.run_many([doomed, srpr.Experiment(**ONE_STAGE)], tmp_path, jobs=1)
+    assert len(srpr.list_runs(tmp_path)) == 1
+
+
+def test_the_table_carries_the_sparsity_measures_under_the_priors_own_names(tmp_path, monkeypatch):
+    def squares(weights):
+        return (weights**2).sum()
+
+    small = ONE_STAGE | {"recipe": {"heads": 2, "relations": 2}, "strength": 0.1}
+    grid = [srpr.Experiment(**small, penalty=penalty) for penalty in ("l1", squares)]
+    with monkeypatch.context() as patch:
+        patch.setattr(grids, "measures_of", None)  # so that only workers can measure
+        table = srpr.run_many(grid, tmp_path, jobs=2, sparsity=True)
+    settings = table[["encoder", "reasoner", "benchmark", "attention", "penalty", "strength"]]
+    assert settings.iloc[1].tolist() == ["gt", "slot_predinet", "between", "softmax", "squares", 0.1]
+    measures = srpr.ancillary(srpr.run(grid[1], tmp_path)).measures()
+    assert table.iloc[1][list(measures)].tolist() == pytest.approx(list(measures.values()))
+    pd.testing.assert_frame_equal(srpr.run_many(grid, tmp_path, jobs=1, sparsity=True), table)
 
 
 @pytest.mark.parametrize(

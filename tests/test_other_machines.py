@@ -1,5 +1,7 @@
 """Another person's encoding, JAX options and home folder change no result."""
 
+import errno
+import fcntl
 import os
 import stat
 import subprocess
@@ -12,8 +14,9 @@ import numpy as np
 import pytest
 
 import srpr
+from srpr import machine
 from srpr.models.batching import in_batches
-from srpr.store.compiled import tidied_folder
+from srpr.store import places
 from srpr.store.files import write
 from tests.notebook_stubs import write_notebook
 
@@ -21,7 +24,7 @@ FIELDS = {"encoder": "gt", "reasoner": "slot_predinet", "profile": "smoke"}
 # After the command, it says whether the process that follows the workers has opened a device.
 COMMAND = """import sys, jax._src.xla_bridge, srpr.jobs.cli
 status = srpr.jobs.cli.main(sys.argv[1:])
-assert jax.config.jax_platforms == "cpu"  # for the plans that look at images, such as notebook 16's
+assert jax.config.jax_platforms == "cpu"
 print("status", status, "device", jax._src.xla_bridge.backends_are_initialized())"""
 COMPILE = """import jax, srpr
 jax.jit(lambda x: x - 1)(1.0)  # by now JAX has decided that it has no cache
@@ -30,7 +33,7 @@ jax.jit(lambda x: x + 1)(1.0)"""
 
 
 def test_table1_prints_in_latin_1_and_the_command_leaves_the_device_to_its_workers(tmp_path):
-    write_notebook(tmp_path / "20_mine.ipynb", grid="predinet")
+    write_notebook(tmp_path / "20_mine.ipynb")
     srpr.Study("quick", out=tmp_path).record("table1", srpr.reference("table1").head(1).assign(profile="quick"))
     command = [sys.executable, "-c", COMMAND, "run", "--profile=quick", f"--notebooks={tmp_path}", f"--out={tmp_path}"]
     environment = os.environ | {"PYTHONIOENCODING": "latin-1"}
@@ -69,7 +72,7 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
-def test_what_is_compiled_is_kept_at_home_and_a_truncated_entry_heals(home, tmp_path):
+def test_what_is_compiled_is_kept_at_home_and_a_truncated_entry_is_passed_over(home, tmp_path):
     def work():
         subprocess.run([sys.executable, "-W", "error", "-c", COMPILE], cwd=tmp_path, check=True)
 
@@ -77,21 +80,52 @@ def test_what_is_compiled_is_kept_at_home_and_a_truncated_entry_heals(home, tmp_
     (entry,) = home.rglob("*-cache")
     assert stat.S_IMODE(entry.parents[1].stat().st_mode) == 0o700
     whole = entry.read_bytes()
-    tidied_folder()
+    places.shrink_caches()
     assert entry.read_bytes() == whole
     entry.write_bytes(whole[: len(whole) // 2])
     work()
-    assert entry.stat().st_size > len(whole) // 2
 
     last_year = time.time() - 365 * 24 * 3600
     os.utime(entry, (last_year, last_year))
-    tidied_folder()
+    places.shrink_caches()
     assert not entry.exists()
 
 
 def test_srpr_does_without_a_home_that_cannot_be_written(home):
     home.touch()
-    assert tidied_folder() is None
+    assert places.cache_folder("compiled") is None
+    places.shrink_caches()
+
+
+def test_all_the_caches_of_all_the_machines_share_one_bound(home, monkeypatch):
+    monkeypatch.setattr(places, "CACHE_BYTES", 250)
+    files = []
+    for age, (host, name) in enumerate([("a", "encoded"), ("b", "compiled"), ("c", "encoded"), ("a", "compiled")]):
+        monkeypatch.setattr("platform.node", lambda host=host: host)
+        files.append(places.cache_folder(name) / "entry")
+        files[-1].write_bytes(bytes(100))
+        os.utime(files[-1], (time.time() - 60 * age,) * 2)
+    places.shrink_caches()
+    assert [path.exists() for path in files] == [True, True, False, False]
+
+
+def test_a_container_gets_as_many_workers_as_its_quota_allows(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
+    monkeypatch.setattr("joblib.externals.loky.backend.context._cpu_count_cgroup", lambda _: 2)
+    assert machine.default_workers("cpu") == 2
+
+
+@pytest.mark.parametrize("answer", [errno.ENOSYS, errno.ENOLCK])
+def test_a_file_system_with_no_locks_is_refused_before_any_training(tmp_path, monkeypatch, answer):
+    def flock(*_):
+        raise OSError(answer, os.strerror(answer))
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+    for call in (srpr.run, lambda experiment, out: srpr.run_many([experiment, experiment.changed(seed=1)], out)):
+        with pytest.raises(srpr.SrprError, match="no file locks.*another disk"):
+            call(srpr.Experiment(**FIELDS), tmp_path)
+    assert not list(tmp_path.glob("store/*-seed*"))
 
 
 def test_ctrl_c_in_a_write_leaves_no_temporary_file(tmp_path, monkeypatch):

@@ -1,7 +1,8 @@
 """Sending experiments down a pipe to a worker, with any classes that were defined in a notebook.
 
 cloudpickle sends such a class as an empty one that it fills in afterwards. Equinox reads a module's fields as the class
-is made, so its classes are made here with their fields in place, and only their methods are filled in.
+is made, so its classes are made here with their fields in place, and only their methods are filled in. A worker
+checks by its hash that an experiment has arrived whole.
 """
 
 import abc
@@ -31,14 +32,13 @@ _MADE_WITH_THE_CLASS = {
 
 
 def _until_filled_in(self: Any) -> None:
-    """Stands in for a class's own `__init__`, whose presence Equinox notes as the class is made."""
+    """Stands in for a class's own `__init__` or `__post_init__`, whose presence Equinox notes as the class is made."""
 
 
-def _make_class(name: str, bases: tuple[type, ...], fields: dict[str, dict[str, Any]], has_init: bool) -> type:
+def _make_class(name: str, bases: tuple[type, ...], fields: dict[str, dict[str, Any]], initialisers: list[str]) -> type:
     namespace: dict[str, Any] = {name: dataclasses.field(**options) for name, options in fields.items()}
     namespace["__annotations__"] = dict.fromkeys(fields, Any)
-    if has_init:
-        namespace["__init__"] = _until_filled_in
+    namespace |= dict.fromkeys(initialisers, _until_filled_in)
     return types.new_class(name, bases, exec_body=lambda body: body.update(namespace))
 
 
@@ -66,7 +66,8 @@ class _Pickler(cloudpickle.Pickler):
         attributes = {name: value for name, value in vars(cls).items() if name not in {*_MADE_WITH_THE_CLASS, *fields}}
         if cls.__dataclass_params__.init:  # it was generated from the fields, and will be again
             attributes.pop("__init__", None)
-        arguments = (cls.__name__, cls.__bases__, fields, "__init__" in attributes)
+        initialisers = [name for name in ("__init__", "__post_init__") if name in attributes]
+        arguments = (cls.__name__, cls.__bases__, fields, initialisers)
         return _make_class, arguments, attributes, None, None, _fill_in
 
 

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from srpr import machine
 from srpr.errors import SrprError
 from srpr.store.places import BENCHMARKS
-from srpr.workers import ONE_THREAD
+from srpr.workers import ONE_THREAD, cores
 
 
 def bench(cases: Sequence[str], out: Path, rounds: int, compiled: bool) -> int:
@@ -18,7 +17,7 @@ def bench(cases: Sequence[str], out: Path, rounds: int, compiled: bool) -> int:
     if not find_spec("torch"):
         raise SrprError('srpr bench needs PyTorch for its peer. In the checkout, run: pip install ".[bench]"')
     if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, machine.cores()[-1:])
+        os.sched_setaffinity(0, cores()[-1:])
     arguments = [str(out), str(rounds), "both" if compiled else "eager", *cases]
     environment = dict(os.environ) | ONE_THREAD | {"JAX_PLATFORMS": "cpu"}
     command = [sys.executable, "-m", "benchmarks.compare", *arguments]

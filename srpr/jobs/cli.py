@@ -38,7 +38,6 @@ def _run(args: argparse.Namespace) -> int:
     from srpr.jobs.links import relink_executed
     from srpr.jobs.plan import plan
     from srpr.jobs.runner import run_jobs
-    from srpr.jobs.site import build_site
     from srpr.jobs.slurm import Cluster
     from srpr.jobs.times import duration
     from srpr.paper.study import Study
@@ -64,6 +63,8 @@ def _run(args: argparse.Namespace) -> int:
         _print_table1(study)
     print(f"\nNotebooks: {out / 'notebooks'}\nFigures:   {out / 'figures'}\nTables:    {out / '*.csv'}", flush=True)
     try:
+        from srpr.jobs.site import build_site
+
         print(f"Site:      {build_site(study)}")
     except Exception as error:  # whatever it is, the results above stand
         print(f"srpr: The site was not built, and all else is kept. {error}", file=sys.stderr)

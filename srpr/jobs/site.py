@@ -1,16 +1,18 @@
 """The site of a run. Its notebooks and the manual are gathered in one folder, from which Sphinx builds it."""
 
+import io
 import pkgutil
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
+from contextlib import redirect_stderr
 from functools import partial
 from pathlib import Path, PurePosixPath
 
 import nbformat
 from nbformat.v4 import new_markdown_cell, new_notebook
+from sphinx.cmd.build import build_main
 
 from srpr.errors import SrprError
 from srpr.jobs.explorer_page import explorer_html
@@ -172,7 +174,8 @@ class _Sources:
         write(self.folder / "explorer.html", _without_paths(explorer_html(self.study), self.study.out), durable=False)
         for stem in self.notebooks:
             notebook = self._page(stem)
-            notebook.metadata["orphan"] = stem not in self.listed[1:]
+            if stem not in self.listed[1:]:
+                notebook.metadata |= {"orphan": True, "nosearch": True}
             write(self.folder / f"{stem}.ipynb", nbformat.writes(notebook), durable=False)
 
         manual = [f"manual-{name}" for name in dict.fromkeys([*_FIRST_IN_MANUAL, *pages]) if name in pages]
@@ -191,11 +194,11 @@ def build_site(study: Study) -> Path:
         source.mkdir()
         sources = _Sources(study, source)
         sources.write()
-        command = [sys.executable, "-m", "sphinx", "build", "--quiet", "--no-color", f"--conf-dir={_THEME}"]
-        command += [f"--doctree-dir={Path(scratch, 'parsed')}", source, built]
-        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
-        write(log, done.stdout, durable=False)
-        if done.returncode:
+        options = ["--quiet", "--no-color", f"--conf-dir={_THEME}", f"--doctree-dir={Path(scratch, 'parsed')}"]
+        with redirect_stderr(io.StringIO()) as said:
+            status = build_main([*options, str(source), str(built)])
+        write(log, said.getvalue(), durable=False)
+        if status:
             raise SrprError(f"Sphinx failed: see {log}")
         for name in sources.names:
             (site / f"{name}.html").unlink(missing_ok=True)  # the saved copy that an earlier site showed

@@ -1,5 +1,6 @@
 """Writing files so that a reader never sees half of one, and weights that load by name."""
 
+import errno
 import hashlib
 import json
 import os
@@ -20,6 +21,7 @@ from srpr.errors import SrprError
 Tree = TypeVar("Tree")
 # Some stores name the weights of a user's own part with a further level, as in "reasoner.weights.mlp".
 _WRAPPED = re.compile(r"^((?:encoder\.|reasoner\.)+)weights\.")
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)  # what file systems answer that have none
 
 
 def write(path: Path, content: bytes | str, durable: bool = True) -> None:
@@ -47,8 +49,13 @@ def _unwritable(path: Path, error: OSError) -> SrprError:
 def locked(path: Path) -> AcquireReturnProxy:
     """For a `with` statement: wait until no other process holds the lock file, and then hold it."""
     try:
-        return FileLock(path).acquire()
+        return FileLock(path, fallback_to_soft=False).acquire()  # a soft lock would outlive a job that was killed
     except OSError as error:
+        if error.errno in _NO_LOCKS:
+            raise SrprError(
+                f"The file system of {path.parent} has no file locks, which keep two jobs from spoiling one run. "
+                "Choose an output folder on another disk, or mount this one with flock."
+            ) from error
         raise _unwritable(path, error) from error
 
 

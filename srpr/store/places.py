@@ -1,6 +1,8 @@
 """Where things are, in a checkout or in an installed package."""
 
 import platform
+import time
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -19,6 +21,8 @@ WEIGHTS = PACKAGE / "weights"
 TRAINED = PACKAGE / "trained"
 NUMBERED = "[0-9][0-9]_*.ipynb"  # the notebooks that `srpr run` takes
 _OWNER_ONLY = 0o700
+CACHE_BYTES = 1e9  # for all of srpr's caches, and for all the machines that share a home
+_CACHE_SECONDS = 30 * 24 * 3600
 
 
 def _home(notebooks: Path) -> Path:
@@ -53,3 +57,14 @@ def cache_folder(name: str) -> Path | None:
     except OSError:
         return None
     return folder
+
+
+def shrink_caches() -> None:
+    """Remove the cached files that are old, and then the oldest of the others until the rest fit."""
+    with suppress(OSError):  # another process is removing files too
+        files = {path: path.stat() for path in user_cache_path("srpr").glob("*/*/*") if path.is_file()}
+        total = 0
+        for path in sorted(files, key=lambda path: files[path].st_mtime, reverse=True):
+            total += files[path].st_size
+            if total > CACHE_BYTES or time.time() - files[path].st_mtime > _CACHE_SECONDS:
+                path.unlink(missing_ok=True)

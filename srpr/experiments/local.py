@@ -1,5 +1,6 @@
 """The settings of `local_sa` and of `components`, which follow from a look at the images."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from cachetools import LRUCache, cached
@@ -12,7 +13,7 @@ from srpr.experiments.slots import SHIPPED, images_fingerprint, load_slots
 from srpr.models.encoders.found_objects import ITERATIONS, SLOTS
 from srpr.models.local.local_slots import LocalSlots
 from srpr.models.local.looks import widths_of_looks
-from srpr.models.local.survey import LEAST_OBJECT_SIZE, SURVEYED, survey, surveyed
+from srpr.models.local.survey import LEAST_OBJECT_SIZE, SURVEYED, most_objects, survey, surveyed
 from srpr.models.slots.autoencoder import Images
 from srpr.settings import PROFILES, Pretraining
 from srpr.settings.pretrainings import local_slots
@@ -38,6 +39,23 @@ def survey_once(images: Images, slots: int, hint: float | None) -> Local:
     """`survey`, which every experiment on the same images would repeat."""
     check_sizes(slots, SLOT_WIDTH, hint)
     return survey(images, slots, hint)
+
+
+@cached(LRUCache(_REMEMBERED), key=lambda images, hint: (images_fingerprint(images), hint))
+def _most_objects_once(images: Images, hint: float | None) -> int:
+    return most_objects(images, MAX_SLOTS + 1, hint)
+
+
+def slots_for(sets: Sequence[Images], hint: float | None = None) -> int:
+    """The default number of slots for some sets of a user's images: 8, or one for each object of the fullest."""
+    check_sizes(SLOTS, SLOT_WIDTH, hint)
+    most = max(_most_objects_once(images, hint) for images in sets)
+    if most > MAX_SLOTS:
+        raise SrprError(
+            f"Some images have more than {MAX_SLOTS} objects, and there can be no more slots than that. "
+            'Use encoder="cnn", or give `slots` yourself to keep only some of the objects.'
+        )
+    return max(SLOTS, most)
 
 
 @cache

@@ -3,13 +3,12 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
-from srpr.data.regions import connected_regions
-from srpr.models.local.found import Held, ObjectFinder
+from srpr.models.local.found import Held, ObjectFinder, Outlined
 from srpr.models.local.frames import Frames
 from srpr.models.local.looks import Reader
-from srpr.models.local.seeds import LEAST_AREA, Picture
+from srpr.models.local.seeds import Picture
 
 
 class Components(ObjectFinder):
@@ -28,20 +27,8 @@ class Components(ObjectFinder):
         self.slot_shape = (slots, width)
         self.object_size = object_size
 
-    def prepare(self, salient: Bool[np.ndarray, "n height width"]) -> tuple[np.ndarray, ...]:
-        """Each pixel's region, from 1, or 0 for none; and each region's centre."""
-        slots = self.slot_shape[0]
-        numbers = np.zeros(salient.shape, np.uint8)
-        centres = np.zeros((len(salient), slots, 2), np.float32)
-        for scene, plane in enumerate(salient):
-            regions = connected_regions(plane)
-            kept = min(slots, np.count_nonzero(regions.areas > LEAST_AREA * self.object_size**2))
-            numbers[scene] = np.where(regions.numbers <= kept, regions.numbers, 0)
-            centres[scene, :kept] = regions.centres[:kept]
-        return numbers, centres
-
-    def find(self, picture: Picture, *prepared: Array) -> Held:
-        numbers, centres = prepared
+    def find(self, picture: Picture, regions: Outlined) -> Held:
+        numbers, centres, _, _ = regions
         frames = Frames.around(centres, self.object_size, numbers.shape)
         own_numbers = 1 + np.arange(len(centres))[:, None, None]
         held = (frames.cut(numbers) == own_numbers).astype(jnp.float32)

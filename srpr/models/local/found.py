@@ -11,16 +11,20 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, PyTree, UInt8
 
 from srpr.data.pixels import as_pixels
-from srpr.data.regions import salience
+from srpr.data.regions import Regions, Salience, connected_regions, has_plain_background, salience
+from srpr.errors import SrprError
 from srpr.models.batching import in_batches
 from srpr.models.local.frames import Frames, Windows
 from srpr.models.local.looks import Looks, object_rows
-from srpr.models.local.seeds import Picture
-from srpr.models.slots.autoencoder import Images, check_masks_fit
+from srpr.models.local.seeds import LEAST_AREA, Picture
+from srpr.models.slots.autoencoder import CHECKED_IMAGES, Images, check_masks_fit
 
 _PIXELS_AT_ONCE = 40_000  # so few that the work stays in the processor's cache
 _MOST_AT_ONCE = 20  # scenes
-_PIXELS_IN_A_PIECE = 10_000_000  # whose salience is held in memory at one time
+_BATCHES_IN_A_PIECE = 10  # whose regions are worked out, and whose results are held twice, at one time
+_FEWEST_PIXELS = 3  # of an object, however much it stands out
+_CLEAR_CONTRAST = 60  # levels of 255. A small region that is fainter is noise, such as a JPEG's
+_MOST_NOT_PLAIN = 0.1  # the share of images whose background may seem not to be plain, as objects crowd its border
 
 
 class FoundObjects(NamedTuple):
@@ -53,6 +57,39 @@ class Held(NamedTuple):
     present: Bool[Array, " slots"]
 
 
+class Outlined(NamedTuple):
+    """The largest regions of one image that are objects, or clumps of them. There is room for one for each slot."""
+
+    numbers: UInt8[Array, "*n height width"]  # each pixel's region, from 1, or 0 for none
+    centres: Float[Array, "*n slots 2"]
+    is_line: Bool[Array, "*n slots"]
+    present: Bool[Array, "*n slots"]
+
+
+def spread_over(images: Images, most: int) -> Images:
+    """Up to `most` of the images, from all through them."""
+    return images[:: max(1, len(images) // most)][:most]
+
+
+def check_backgrounds(images: Images) -> None:
+    """Refuse images in which objects cannot be told by their standing out from one colour."""
+    plain = [has_plain_background(image) for image in spread_over(images, CHECKED_IMAGES)]
+    if plain.count(False) > _MOST_NOT_PLAIN * len(plain):
+        raise SrprError(
+            f"local_sa and components find objects on a background of one plain colour, and {plain.count(False)} of "
+            f'{len(plain)} images that were looked at have none. For gradients and photographs, use encoder="cnn" '
+            'or "sa", or a pretrained network through srpr.Frozen.'
+        )
+
+
+def object_regions(images: Images, seen: Salience, object_size: float) -> Regions:
+    """The connected regions, without specks of noise. A small region counts if it stands out clearly."""
+    regions = connected_regions(images, seen)
+    is_large = regions.areas > LEAST_AREA * object_size**2
+    is_clear = (regions.areas >= _FEWEST_PIXELS) & (regions.contrasts > _CLEAR_CONTRAST)
+    return regions.only(is_large | is_clear)
+
+
 def as_picture(
     image: UInt8[Array, "height width 3"], background: Float[Array, " 3"], salient: Bool[Array, "height width"]
 ) -> Picture:
@@ -67,16 +104,26 @@ class ObjectFinder(eqx.Module):
     object_size: float = eqx.field(static=True)  # pixels
 
     @abstractmethod
-    def find(self, picture: Picture, *prepared: Array) -> Held:
+    def find(self, picture: Picture, regions: Outlined) -> Held:
         """The objects of one image."""
 
     @abstractmethod
     def redraw(self, picture: Picture, held: Held) -> Float[Array, "3 height width"]:
         """The image, as the slots remember it."""
 
-    def prepare(self, salient: Bool[np.ndarray, "n height width"]) -> tuple[np.ndarray, ...]:
-        """Anything more that `find` needs of each image, worked out in NumPy."""
-        return ()
+    def _outlined(self, images: Images, seen: Salience) -> Outlined:
+        slots = self.slot_shape[0]
+        regions = object_regions(images, seen, self.object_size)
+        has_room = regions.ranks < slots
+
+        def by_slot(values: np.ndarray) -> np.ndarray:
+            table = np.zeros((len(images), slots, *values.shape[1:]), values.dtype)
+            table[regions.image[has_room], regions.ranks[has_room]] = values[has_room]
+            return table
+
+        numbers = np.where(regions.numbers <= slots, regions.numbers, 0).astype(np.uint8)
+        fields = (regions.centres.astype(np.float32), regions.is_line, has_room)
+        return Outlined._make([numbers, *map(by_slot, fields)])
 
     def segment(
         self, images: ArrayLike, seed: int = 0, iteration: int | None = None, by_row: bool = False
@@ -97,7 +144,13 @@ class ObjectFinder(eqx.Module):
         self, images: ArrayLike, seed: int = 0, by_row: bool = False
     ) -> Float[np.ndarray, "n slots slot_width+3"]:
         """What a reasoner reads: looks, presence, x and y, or zeros for a slot with no object. See `segment`."""
-        return self.apply(_objects, as_pixels(images))
+        pixels = as_pixels(images)
+        check_backgrounds(pixels)
+        return self.apply(_objects, pixels)
+
+    def widths(self, images: ArrayLike) -> Float[np.ndarray, "n slots"]:
+        """How many pixels each object spans, across or down, whichever is more."""
+        return self.apply(_widths, as_pixels(images))
 
     def stopped_after(self, iteration: int | None) -> "ObjectFinder":
         """The same model, with that many rounds."""
@@ -107,27 +160,35 @@ class ObjectFinder(eqx.Module):
         """Warn if it is no fit for these images."""
 
     def apply(self, function: PyTree, images: Images) -> PyTree:
-        """`function(self, image, background, salient, *prepared)` for each image."""
+        """`function(self, image, background, salient, *regions)` for each image."""
         area = prod(images.shape[1:3])
         at_once = int(np.clip(_PIXELS_AT_ONCE // area, 1, _MOST_AT_ONCE))
-        step = max(1, _PIXELS_IN_A_PIECE // area)
-        pieces = []
+        step = _BATCHES_IN_A_PIECE * at_once
+        results = None
         for start in range(0, len(images), step):
             some = images[start : start + step]
-            background, salient = salience(some)
-            inputs = (some, background, salient, *self.prepare(salient))
-            pieces.append(in_batches(eqx.Partial(function, self), *inputs, size=at_once))
-        return jax.tree.map(lambda *parts: np.concatenate(parts), *pieces)
+            seen = salience(some)
+            piece = in_batches(eqx.Partial(function, self), some, *seen, *self._outlined(some, seen), size=at_once)
+            if results is None:
+                results = jax.tree.map(lambda part: np.empty((len(images), *part.shape[1:]), part.dtype), piece)
+            for result, part in zip(jax.tree.leaves(results), jax.tree.leaves(piece), strict=True):
+                result[start : start + step] = part
+        return results
 
 
-def _objects(model: ObjectFinder, image: Array, background: Array, salient: Array, *prepared: Array) -> Array:
-    held = model.find(as_picture(image, background, salient), *prepared)
+def _objects(model: ObjectFinder, image: Array, background: Array, salient: Array, *regions: Array) -> Array:
+    held = model.find(as_picture(image, background, salient), Outlined(*regions))
     return object_rows(held.looks, held.frames.places(model.object_size), held.present, salient.shape)
 
 
-def _segment(model: ObjectFinder, image: Array, background: Array, salient: Array, *prepared: Array) -> FoundObjects:
+def _widths(model: ObjectFinder, image: Array, background: Array, salient: Array, *regions: Array) -> Array:
+    held = model.find(as_picture(image, background, salient), Outlined(*regions))
+    return jnp.maximum(held.pixels.any(1).sum(1), held.pixels.any(2).sum(1))
+
+
+def _segment(model: ObjectFinder, image: Array, background: Array, salient: Array, *regions: Array) -> FoundObjects:
     picture = as_picture(image, background, salient)
-    held = model.find(picture, *prepared)
+    held = model.find(picture, Outlined(*regions))
     present = held.present[:, None]
     places = held.frames.places(model.object_size)
     attention = held.frames.each(held.pixels, salient.shape)

@@ -1,6 +1,7 @@
 """`local_sa`: slots start on salient places, and then read, draw and compete for pixels, each in its own frame."""
 
 from copy import copy
+from functools import partial
 from typing import Self
 
 import equinox as eqx
@@ -12,7 +13,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 from srpr.data.pixels import as_pixels
 from srpr.errors import SrprError
 from srpr.models.layers import as_weight
-from srpr.models.local.found import Held, ObjectFinder
+from srpr.models.local.found import Held, ObjectFinder, Outlined
 from srpr.models.local.frames import Frames, Windows
 from srpr.models.local.looks import Looks, Painter, Reader
 from srpr.models.local.seeds import LEAST_AREA, Picture, colour_distance, seeds
@@ -31,8 +32,34 @@ _PIXELS_PER_OBJECT = 100  # the loss weighs pixels as if an object's square held
 _TRAINING_ITERATIONS = 3
 
 
+def _one_for_each_region(
+    frames: Frames, held: Windows, present: Bool[Array, " slots"], regions: Outlined, size: float
+) -> tuple[Frames, Windows, Bool[Array, " slots"]]:
+    """Hand free slots to the regions that the competition misses, which are tiny ones and lines, each of them whole."""
+    slots = len(held)
+    numbers = frames.cut(regions.numbers).reshape(slots, -1)
+    overlaps = jax.vmap(partial(jnp.bincount, length=slots + 1))(numbers, held.reshape(slots, -1))
+    lies_mostly_in = overlaps.argmax(1)[:, None] == 1 + np.arange(slots)  # slots down, and regions across
+    stays = present & held.any((1, 2)) & ~(lies_mostly_in & regions.is_line).any(1)
+    is_missed = regions.present & ~(stays[:, None] & lies_mostly_in).any(0)
+
+    is_free = ~stays
+    takes = (
+        is_free[:, None] & is_missed & (is_free.cumsum()[:, None] == is_missed.cumsum())
+    )  # the first takes the first
+    moves = takes.any(1)
+    taken = takes.argmax(1)
+    at_regions = Frames.around(regions.centres[taken], size, regions.numbers.shape)
+    frames = jax.tree.map(partial(jnp.where, moves[:, None]), at_regions, frames)
+
+    numbers = frames.cut(regions.numbers)
+    is_given_away = jnp.pad(takes.any(0) | regions.is_line, (1, 0))[numbers]
+    held = jnp.where(moves[:, None, None], numbers == 1 + taken[:, None, None], held * ~is_given_away)
+    return frames, held, stays | moves
+
+
 class LocalSlots(ObjectFinder):
-    """A Slot Attention in which a slot's query is its own drawing of its object.
+    """Seeded clustering of pixels, in which a slot bids with its own drawing of its object. It has no queries or keys.
 
     Args:
         settings: Its sizes, with `local` set.
@@ -92,13 +119,15 @@ class LocalSlots(ObjectFinder):
         first = (frames, bids(self.odds(frames, start.present), start.colours), start.present)
         return jax.lax.scan(iterate, first, length=iterations)[0]
 
-    def find(self, picture: Picture, *prepared: Array) -> Held:
+    def find(self, picture: Picture, regions: Outlined) -> Held:
         """After the last round each pixel goes whole to its highest bidder, so that equal objects get equal looks."""
-        return self._find(picture, self.object_size, self.iterations)
+        return self._find(picture, self.object_size, self.iterations, regions)
 
-    def _find(self, picture: Picture, size: float, iterations: int) -> Held:
+    def _find(self, picture: Picture, size: float, iterations: int, regions: Outlined | None = None) -> Held:
         frames, bid, present = jax.lax.stop_gradient(self).attend(picture, size, iterations)
         held = frames.winners(bid, picture.salient.shape) * (bid > _LEAST_WINNING_BID)
+        if regions:
+            frames, held, present = _one_for_each_region(frames, held, present, regions, size)
         frames, looks = self.reader(frames, held, [frames.cut(plane) for plane in picture.colours], size)
         return Held(frames, held, looks, present & held.any((1, 2)))
 

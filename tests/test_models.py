@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import srpr
-from srpr.models import relation_net
 from srpr.models.attention import Training, gumbel
 from srpr.models.batching import in_batches
 from srpr.models.convolution import Convolution
 from srpr.models.encoders import CNNEncoder
 from srpr.models.network import TaskMLP
 from srpr.models.penalties import entropy, l1
+from srpr.models.reasoners import relation_net
 from srpr.models.reasoners.mha import SelfAttentionMLP
 from srpr.models.reasoners.predinet import PrediNet, SceneScores, SlotScores
 from srpr.models.reasoners.relation_net import RelationNet
@@ -149,6 +149,21 @@ def test_sparsemax_is_the_projection_onto_the_simplex(hundredths):
     close(call(srpr.sparsemax, logits), call(optax.projections.projection_simplex, logits))
 
 
+@pytest.mark.parametrize("scores", [65, 4096])
+def test_sparsemax_of_many_scores_is_that_projection_too_and_compares_no_pairs(scores):
+    logits = np.random.default_rng(0).normal(0, 0.3, (2, scores)).astype(np.float32)
+    logits[1] = logits[1].round(1)  # with many ties
+    logits[0, 0] = -np.inf
+    weights = np.arange(scores) / scores
+
+    def with_gradient(rule):
+        return jax.jit(jax.vmap(jax.value_and_grad(lambda row: rule(row) @ weights)))(logits)
+
+    theirs = with_gradient(lambda row: optax.projections.projection_simplex(jnp.maximum(row, -9)))
+    jax.tree.map(close, with_gradient(srpr.sparsemax), theirs)
+    assert f"{scores},{scores}" not in str(jax.make_jaxpr(srpr.sparsemax)(logits))
+
+
 def test_sparsemax_gradient_by_hand():
     close(jax.jacobian(srpr.sparsemax)(jnp.array([0.5, 0, -2])), [[0.5, -0.5, 0], [-0.5, 0.5, 0], [0, 0, 0]])
 
@@ -160,6 +175,24 @@ def test_gumbel_samples_in_training_and_takes_the_best_at_test():
     soft = np.asarray(jax.nn.softmax(logits + jax.random.gumbel(KEY, logits.shape)))  # half way, the temperature is 1
     close(jax.grad(lambda z: gumbel(z, training)[:, 0].sum())(logits), soft[:, :1] * ([1, 0, 0] - soft))
     assert gumbel(logits[0]).tolist() == [1, 0, 0]
+
+
+def test_gumbel_attention_learns_in_a_loop_that_passes_no_training():
+    """The first position that the head reports is to be that of the object with the largest first feature."""
+    scenes = np.random.default_rng(0).normal(size=(64, 4, 3)).astype(np.float32)
+    wanted = scenes[np.arange(64), scenes[..., 0].argmax(1), 1]
+    model = PrediNet(SlotScores(3, 2, 4, key=KEY), 3, 1, "gumbel", key=KEY)
+
+    def error(model):
+        return ((jax.vmap(model)(scenes)[:, 1] - wanted) ** 2).mean()
+
+    def step(model, _):
+        value, gradient = jax.value_and_grad(error)(model)
+        return jax.tree.map(lambda weight, slope: weight - 0.1 * slope, model, gradient), value
+
+    trained, errors = jax.lax.scan(step, model, length=300)
+    assert errors[-1] < errors[0] / 3
+    assert set(np.ravel(eqx.filter_jit(trained.attention)(scenes[0]))) == {0, 1}
 
 
 def test_penalties_by_hand():

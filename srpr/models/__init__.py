@@ -8,7 +8,7 @@ from srpr.models.extensions.bypass import BypassEncoder
 from srpr.models.extensions.null_slot import WithNullSlot
 from srpr.models.extensions.relation_mask import RelationMask
 from srpr.models.extensions.truth_values import TruthValues
-from srpr.models.extensions.views import each_line, each_turn
+from srpr.models.extensions.views import each_line, each_turn, views
 from srpr.models.extensions.weak_supervision import LABELLED_SHARE, Guide
 from srpr.models.local.components import Components
 from srpr.models.local.local_slots import LocalSlots
@@ -59,4 +59,5 @@ __all__ = [
     "in_batches",
     "l1",
     "sparsemax",
+    "views",
 ]

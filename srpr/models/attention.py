@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
 from srpr.models.part import Part
 
 Rule = str | Callable[..., Array]  # a name, or a function of scores over the last axis
 _SURELY_ZERO = -2  # sparsemax gives nothing to a logit that is 1 or more below the largest
+_FEW_SCORES = 64  # up to which comparing each with each beats sorting
 _FIRST_TEMPERATURE = 2
 _LAST_TEMPERATURE = 0.5
 
@@ -29,6 +30,15 @@ class Training(eqx.Module):
     progress: Float[Array, ""]
 
 
+def _support(z: Float[Array, "scores *maps"]) -> Bool[Array, "scores *maps"]:
+    """A logit is in the support if the larger ones lead it by less than 1 in all."""
+    if len(z) <= _FEW_SCORES:
+        return jax.nn.relu(z[:, None] - z).sum(0) < 1
+    falling = -jnp.sort(-jnp.moveaxis(z, 0, -1), stable=False)
+    leads = falling.cumsum(-1) - jnp.arange(1, len(z) + 1) * falling
+    return z >= jnp.where(leads < 1, falling, 0).min(-1)
+
+
 def sparsemax(logits: Float[ArrayLike, "*shape"], axis: int = -1) -> Float[Array, "*shape"]:
     """The nearest probability vector to `logits`, along `axis` (Martins and Astudillo, 2016).
 
@@ -41,37 +51,44 @@ def sparsemax(logits: Float[ArrayLike, "*shape"], axis: int = -1) -> Float[Array
     z = jnp.moveaxis(jnp.asarray(logits, float), axis, 0)
     z = z - jax.lax.stop_gradient(z.max(0))
     z = jnp.maximum(z, _SURELY_ZERO)  # so that minus infinity gives no NaN
-    # A logit is in the support if the larger ones lead it by less than 1 in all. On few objects this beats sorting.
-    fixed = jax.lax.stop_gradient(z)
-    lead_of_others = jax.nn.relu(fixed[:, None] - fixed).sum(0)
-    support = (lead_of_others < 1).astype(z.dtype)
+    support = _support(jax.lax.stop_gradient(z)).astype(z.dtype)
     tau = ((support * z).sum(0) - 1) / support.sum(0)
     return jnp.moveaxis(jax.nn.relu(support * (z - tau)), 0, axis)
+
+
+def _best(logits: Float[Array, "*batch n"]) -> Float[Array, "*batch n"]:
+    return jax.nn.one_hot(logits.argmax(-1), logits.shape[-1])
 
 
 def gumbel(logits: Float[Array, "*batch n"], training: Training | None = None) -> Float[Array, "*batch n"]:
     """All the attention on one object (Jang et al., 2017): the best one at test, and a sampled one in training.
 
-    The gradient is that of a softmax whose temperature falls from 2 to 0.5 over training.
+    The gradient is that of a softmax whose temperature falls from 2 to 0.5 over training. Without
+    `training` nothing is sampled and the temperature is 1, so a loop that passes none still learns.
 
     Args:
         logits: The scores, with the objects on the last axis.
         training: Given during training, and left out at test.
     """
-    if training is None:
-        return jax.nn.one_hot(logits.argmax(-1), logits.shape[-1])
-    noisy = logits + jax.random.gumbel(training.key, logits.shape)
-    temperature = _FIRST_TEMPERATURE * (_LAST_TEMPERATURE / _FIRST_TEMPERATURE) ** training.progress
-    soft = jax.nn.softmax(noisy / temperature)
-    hard = gumbel(noisy)
+    temperature = 1
+    if training:
+        logits = logits + jax.random.gumbel(training.key, logits.shape)
+        temperature = _FIRST_TEMPERATURE * (_LAST_TEMPERATURE / _FIRST_TEMPERATURE) ** training.progress
+    soft = jax.nn.softmax(logits / temperature)
+    hard = _best(logits)
     return hard + (soft - jax.lax.stop_gradient(soft))  # the value of `hard`, with the gradient of `soft`
+
+
+def _gumbel_in_a_run(scores: Float[Array, "objects maps"], training: Training | None) -> Float[Array, "objects maps"]:
+    """A run always passes `training` while it learns, so at test it needs no softmax."""
+    return (gumbel(scores.T, training) if training else _best(scores.T)).T
 
 
 # Each is given a column of scores for each map, which is the layout that a CPU handles fastest.
 RULES = {
     "softmax": Part(title="softmax", build=lambda scores, training: jax.nn.softmax(scores, axis=0)),
     "sparsemax": Part(title="sparsemax", build=lambda scores, training: sparsemax(scores, axis=0)),
-    "gumbel": Part(title="Gumbel", build=lambda scores, training: gumbel(scores.T, training).T),
+    "gumbel": Part(title="Gumbel", build=_gumbel_in_a_run),
 }
 
 

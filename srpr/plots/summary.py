@@ -44,7 +44,7 @@ def plot_summary(table: pd.DataFrame, x: str, colour: str | None = None, measure
             own = rows.loc[_where(pd.Series(rows[x]), value)]
             if own.empty:
                 continue
-            mean, low, high, _ = summary(own, measure=measure).iloc[0]
+            mean, low, high = summary(own, measure=measure).loc[0, ["mean", "low", "high"]]
             seeds = own.groupby("seed")[measure].mean()
             axis.plot(np.full(len(seeds), tick + offset + _DOT_SHIFT), seeds, ".", color=ink, alpha=0.6)
             axis.vlines(tick + offset, low, high, color=ink)

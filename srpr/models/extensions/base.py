@@ -89,12 +89,11 @@ class Extension(Settings):
         return None
 
 
-def needs_encoder(host: Host, *reads: str) -> str | None:
-    """The problem, if the encoder reads something other than these: "slots" or "properties"."""
-    if host.encoder.reads in reads:
+def needs_encoder(host: Host, *names: str) -> str | None:
+    """The problem, if the encoder is none of those that are named."""
+    if host.settings.encoder in names:
         return None
-    names = {"slots": "'sa'", "properties": "'gt'"}
-    return f"needs the encoder {' or '.join(names[kind] for kind in reads)}, not '{host.settings.encoder}'"
+    return f"needs the encoder {' or '.join(map(repr, names))}, not '{host.settings.encoder}'"
 
 
 def needs_one_output(host: Host) -> str | None:

@@ -133,7 +133,7 @@ class BetterSlots(Extension):
             seeds = len(seeded) ** 2
             if settings.slots > seeds:
                 return f"starts {seeds} slots on this map, and cannot keep {settings.slots}"
-        return needs_encoder(host, "slots")
+        return needs_encoder(host, "sa")
 
     def slots(self, model: SlotAutoencoder) -> SlotAutoencoder:
         """Seeded slots draw nothing at random, so they get one try."""

@@ -56,7 +56,7 @@ class Bypass(Extension):
         slots = host.settings.pretraining
         if slots and slots.channels != slots.slot_width:
             return "sets cells beside slots, so it needs as many channels as the slot_width"
-        return needs_encoder(host, "slots")
+        return needs_encoder(host, "sa")
 
     def inputs(self, objects: Inputs, model: SlotAutoencoder, images: UInt8[np.ndarray, "n height width 3"]) -> Inputs:
         """The slots, followed by the cells of the frozen convolution that Slot Attention read."""

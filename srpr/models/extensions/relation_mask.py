@@ -16,6 +16,7 @@ from srpr.models.attention import Training
 from srpr.models.extensions.base import Extension, Host, Inputs, LossTerm, Module, needs_one_output
 from srpr.models.layers import as_weight
 from srpr.models.network import Network, layers_of
+from srpr.models.padding import Mask, passed_on
 from srpr.models.slots.autoencoder import SlotAutoencoder
 
 _FIRST_LOGIT = 2.0  # every gate starts wide open
@@ -50,9 +51,9 @@ class RelationMask(eqx.Module):
         return chance_open.mean()
 
     def __call__(
-        self, objects: Float[Array, "objects features"], training: Training | None = None
+        self, objects: Float[Array, "objects features"], training: Training | None = None, *, mask: Mask = None
     ) -> Float[Array, " outputs"]:
-        return self.gates(training) * self.reasoner(objects, training)
+        return self.gates(training) * self.reasoner(objects, training, **passed_on(mask))
 
 
 @dataclass(frozen=True)

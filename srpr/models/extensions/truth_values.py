@@ -12,6 +12,7 @@ from pydantic import PositiveInt
 from srpr.models.attention import Training
 from srpr.models.extensions.base import Extension, Host, Module, needs_one_output
 from srpr.models.layers import MLP
+from srpr.models.padding import Mask, passed_on
 
 TRUTH_VALUES = 4
 _HIDDEN = 32
@@ -36,10 +37,10 @@ class TruthValues(eqx.Module):
         self.mlp = MLP([outputs, _HIDDEN, values], key=key)
 
     def __call__(
-        self, objects: Float[Array, "objects features"], training: Training | None = None
+        self, objects: Float[Array, "objects features"], training: Training | None = None, *, mask: Mask = None
     ) -> Float[Array, " values"]:
         """The sigmoid fades in over the middle of training. Any sooner, and Row Matching stays on its plateau."""
-        logits = self.mlp(self.reasoner(objects, training))
+        logits = self.mlp(self.reasoner(objects, training, **passed_on(mask)))
         raw_share = jnp.clip(2 - training.progress / _FADE, 0, 1) if training else 0
         return raw_share * logits + (1 - raw_share) * jax.nn.sigmoid(logits)
 

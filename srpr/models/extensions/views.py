@@ -105,7 +105,7 @@ class _Views(Extension):
         on_grid = all(task.dataset and task.dataset.grid_scenes for task in host.tasks)
         if host.encoder.position and (not on_grid or "bypass" in host.settings.extensions):
             return "moves slots about the Relations Game's grid. It fits neither soc nor bypass, nor a task of your own"
-        return needs_encoder(host, "slots", "properties")
+        return needs_encoder(host, "sa", "gt")
 
     def encoder(self, encoder: Module, host: Host) -> Module:
         move = type(self).move

@@ -102,7 +102,7 @@ class WeakSupervision(Extension):
         given = host.tasks[0].given
         if given and (given.train.masks is None or given.train.slots is None):
             return "needs true masks and slots for the first stage's scenes"
-        return needs_encoder(host, "slots", "properties")
+        return needs_encoder(host, "sa", "gt")
 
     def loss_term(self, scenes: Scenes, inputs: Inputs, slots: SlotAutoencoder | None) -> LossTerm:
         return _Guidance(Guide(scenes, inputs, slots, self.labelled_share))

@@ -7,8 +7,9 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from srpr.models.attention import Training
 from srpr.models.layers import MLP, LayerNorm, Linear
+from srpr.models.padding import NEVER, Mask
 from srpr.models.part import ReasonerPart
-from srpr.models.reasoners.objects import NEVER, ContextNorm, Objects
+from srpr.models.reasoners.objects import ContextNorm, Objects
 from srpr.settings import Stage1
 
 LAYERS = 2
@@ -91,9 +92,9 @@ class Abstractor(eqx.Module):
         self.layers = [_Layer(width, key=for_layer) for for_layer in for_layers]
 
     def __call__(
-        self, objects: Float[Array, "objects features"], training: Training | None = None
+        self, objects: Float[Array, "objects features"], training: Training | None = None, *, mask: Mask = None
     ) -> Float[Array, " width"]:
-        scene = Objects.of(objects)
+        scene = Objects.of(objects, mask)
         z = self.looks_norm(self.looks(scene.looks), scene)
         s = self.places_norm(self.places(scene.places), scene)
         for layer in self.layers:

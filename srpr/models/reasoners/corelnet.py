@@ -6,8 +6,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from srpr.models.attention import Training
+from srpr.models.padding import NEVER, Mask
 from srpr.models.part import ReasonerPart
-from srpr.models.reasoners.objects import NEVER, ContextNorm, Objects
+from srpr.models.reasoners.objects import ContextNorm, Objects
 from srpr.settings import Stage1
 
 
@@ -24,9 +25,9 @@ class CoRelNet(eqx.Module):
         self.norm = ContextNorm(features - 2)
 
     def __call__(
-        self, objects: Float[Array, "objects features"], training: Training | None = None
+        self, objects: Float[Array, "objects features"], training: Training | None = None, *, mask: Mask = None
     ) -> Float[Array, " objects*objects"]:
-        scene = Objects.of(objects)
+        scene = Objects.of(objects, mask)
         z = self.norm(scene.looks, scene)
         similarity = jax.nn.softmax(jnp.where(scene.present, z @ z.T, NEVER))
         return (scene.present[:, None] * similarity).ravel()

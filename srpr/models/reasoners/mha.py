@@ -7,6 +7,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from srpr.models.attention import Training
 from srpr.models.layers import MLP, POSITION, Linear
+from srpr.models.padding import NEVER, Mask, count, masked
 from srpr.models.part import ReasonerPart
 from srpr.models.reasoners.predinet import MAPS_PER_HEAD
 from srpr.settings import Stage1
@@ -49,16 +50,21 @@ class SelfAttentionMLP(eqx.Module):
         return self.mlp(jnp.stack(z, axis=-1).ravel())
 
     def __call__(
-        self, objects: Float[Array, "objects features"], training: Training | None = None
+        self, objects: Float[Array, "objects features"], training: Training | None = None, *, mask: Mask = None
     ) -> Float[Array, " outputs"]:
         """`by_the_equation` for all heads at once. It averages the attention first, and so mixes the values once."""
-        projected = self.project.on_many(objects).reshape(len(objects), _ROLES, -1, self.heads)
+        projected = self.project.on_many(masked(objects, mask)).reshape(len(objects), _ROLES, -1, self.heads)
         q = projected[:, 0]  # (objects, d, heads): a CPU is fastest with the heads last
         k = projected[:, 1]
         v = projected[:, 2]
         d = k.shape[1]
         scores = (q[:, None] * k[None]).sum(2) / d**0.5
-        received = jax.nn.softmax(scores, axis=1).mean(0)  # by each object, in each head
+        if mask is None:
+            received = jax.nn.softmax(scores, axis=1).mean(0)  # by each object, in each head
+        else:
+            real = jnp.asarray(mask, bool)[:, None]
+            attention = jax.nn.softmax(jnp.where(real, scores, NEVER), axis=1)
+            received = (real[:, None] * attention).sum(0) / count(objects, mask)
         z = (received[:, None] * v).sum(0)
         return self.mlp(z.ravel())
 

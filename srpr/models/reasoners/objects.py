@@ -8,20 +8,20 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from srpr.models.layers import as_weight
-
-NEVER = -1e9  # a score that no softmax attends to
+from srpr.models.padding import Mask, masked
 
 
 class Objects(NamedTuple):
-    """A scene's rows, taken apart. A row of zeros is no object."""
+    """A scene's rows, taken apart. A mask says which are objects. Without one, all are but the rows of zeros."""
 
     looks: Float[Array, "objects looks"]
     places: Float[Array, "objects 2"]
     present: Bool[Array, " objects"]
 
     @classmethod
-    def of(cls, rows: Float[Array, "objects features"]) -> "Objects":
-        return cls(rows[:, :-2], rows[:, -2:], (rows != 0).any(-1))
+    def of(cls, rows: Float[Array, "objects features"], mask: Mask = None) -> "Objects":
+        rows = masked(rows, mask)
+        return cls(rows[:, :-2], rows[:, -2:], (rows != 0).any(-1) if mask is None else jnp.asarray(mask, bool))
 
     def pairs(self) -> Bool[Array, "objects objects"]:
         """Which entries of a table over objects stand for two different objects that are both there."""

@@ -7,8 +7,9 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from srpr.models.attention import Training
 from srpr.models.layers import MLP, Linear
+from srpr.models.padding import NEVER, Mask, masked
 from srpr.models.part import ReasonerPart
-from srpr.models.reasoners.objects import NEVER, Objects
+from srpr.models.reasoners.objects import Objects
 from srpr.settings import Stage1
 
 WIDTH = 64
@@ -49,10 +50,12 @@ class PairAttention(eqx.Module):
         objects: Float[Array, "objects features"],
         training: Training | None = None,
         questions: Float[Array, "questions question_width"] | None = None,
+        *,
+        mask: Mask = None,
     ) -> Float[Array, "*questions width"]:
-        scene = Objects.of(objects)
+        scene = Objects.of(objects, mask)
         pairs = scene.pairs()[:, :, None]
-        own = self.embed(objects)
+        own = self.embed(masked(objects, mask))
 
         projected = self.compare(scene.looks)
         likeness = jnp.exp(-jnp.abs(projected[:, None] - projected))

@@ -8,6 +8,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from srpr.models.attention import Training
 from srpr.models.layers import Linear
+from srpr.models.padding import Mask, masked
 from srpr.models.part import ReasonerPart
 from srpr.models.reasoners.objects import Objects
 from srpr.settings import Stage1
@@ -47,9 +48,9 @@ class PairNet(eqx.Module):
         distances = jnp.abs(projected[:, None] - projected).sum(-1)
         return jnp.exp(-distances)
 
-    def shares(self, objects: Float[Array, "objects features"]) -> Float[Array, "objects places"]:
+    def shares(self, objects: Float[Array, "objects features"], mask: Mask = None) -> Float[Array, "objects places"]:
         """How much of each object lies at each place, in reading order. An object's shares sum to 1."""
-        scene = Objects.of(objects)
+        scene = Objects.of(objects, mask)
         centred = scene.places - scene.mean(scene.places)
         lines, spacing = np.linspace(-1, 1, self.side, dtype=np.float32, retstep=True)
         offsets = (centred[:, :, None] - lines) / spacing
@@ -57,17 +58,17 @@ class PairNet(eqx.Module):
         return (down[:, :, None] * across[:, None]).reshape(len(objects), -1)
 
     def report(
-        self, objects: Float[Array, "objects features"], relation: Float[Array, "objects objects"]
+        self, objects: Float[Array, "objects features"], relation: Float[Array, "objects objects"], mask: Mask = None
     ) -> Float[Array, " outputs"]:
         """For each two places, the sum of a relation over the pairs that lie there."""
-        shares = self.shares(objects)
-        by_places = shares.T @ (relation * Objects.of(objects).pairs()) @ shares
+        shares = self.shares(objects, mask)
+        by_places = shares.T @ (relation * Objects.of(objects, mask).pairs()) @ shares
         return by_places[np.triu_indices(self.side**2)]
 
     def __call__(
-        self, objects: Float[Array, "objects features"], training: Training | None = None
+        self, objects: Float[Array, "objects features"], training: Training | None = None, *, mask: Mask = None
     ) -> Float[Array, " outputs"]:
-        return self.report(objects, self.relate(objects))
+        return self.report(objects, self.relate(masked(objects, mask)), mask)
 
 
 def _build(settings: Stage1, objects: int, features: int, question_width: int, key: PRNGKeyArray) -> PairNet:

@@ -6,8 +6,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from srpr.errors import check_choice
-from srpr.models.attention import RULES, Rule, Training, attend
+from srpr.models.attention import RULES, Rule, Training, attend, gumbel
 from srpr.models.layers import POSITION, Linear
+from srpr.models.padding import NEVER, Mask, masked
 from srpr.models.part import ReasonerPart
 from srpr.settings import Stage1
 from srpr.settings.own import OwnPart
@@ -69,14 +70,16 @@ class SlotScores(eqx.Module):
 
 
 class PrediNet(eqx.Module):
-    """Each head selects two objects, and reports their differences along shared directions, and where they are.
+    """Each head selects two objects, and reports their differences along shared directions, and their positions.
 
     Args:
         scores: What scores the objects. It makes two attention maps for each head.
-        features: The width of an object. Its last two features are taken for its position.
+        features: The width of an object. Its last two features stand for its position.
         relations: How many differences each head reports.
         rule: "softmax", "sparsemax", "gumbel", or a function that turns a vector of scores into attention.
-        positions: Whether each head also reports the positions of its two objects.
+        positions: Whether each head also reports the last two features of its two objects.
+        expects_training: Whether it is always passed a `Training` while it learns, as in srpr's runs. A call without
+            one is then a test, and works out no gradient for Gumbel attention.
         key: Draws the first weights.
     """
 
@@ -84,6 +87,7 @@ class PrediNet(eqx.Module):
     relations: Linear
     rule: Rule = eqx.field(static=True)
     positions: bool = eqx.field(static=True)
+    expects_training: bool = eqx.field(static=True)
 
     def __init__(
         self,
@@ -93,6 +97,7 @@ class PrediNet(eqx.Module):
         rule: Rule = "softmax",
         *,
         positions: bool = True,
+        expects_training: bool = False,
         key: PRNGKeyArray,
     ) -> None:
         if not callable(rule):
@@ -100,6 +105,7 @@ class PrediNet(eqx.Module):
         self.scores = scores
         self.rule = rule
         self.positions = positions
+        self.expects_training = expects_training
         self.relations = Linear(features, relations, bias=False, key=key)
 
     @property
@@ -107,16 +113,24 @@ class PrediNet(eqx.Module):
         """The matrix that all heads share."""
         return self.relations.weight
 
+    def _maps(
+        self, objects: Float[Array, "objects features"], training: Training | None, mask: Mask
+    ) -> Float[Array, "objects maps"]:
+        may_learn_untold = self.rule == "gumbel" and training is None and not self.expects_training
+        scores = masked(self.scores(objects), mask, NEVER)
+        return masked(attend(gumbel if may_learn_untold else self.rule, scores, training), mask)
+
     def attention(
-        self, objects: Float[Array, "objects features"], training: Training | None = None
+        self, objects: Float[Array, "objects features"], training: Training | None = None, *, mask: Mask = None
     ) -> Float[Array, "heads 2 objects"]:
         """Each head's two attention maps.
 
         Args:
             objects: One scene's.
             training: Given during training, and left out at test.
+            mask: True on the real objects, if some rows are padding.
         """
-        maps = attend(self.rule, self.scores(objects), training).T
+        maps = self._maps(masked(objects, mask), training, mask).T
         return maps.reshape(-1, MAPS_PER_HEAD, len(objects))
 
     def by_the_equation(
@@ -134,15 +148,16 @@ class PrediNet(eqx.Module):
         return jnp.concatenate(outputs)
 
     def __call__(
-        self, objects: Float[Array, "objects features"], training: Training | None = None
+        self, objects: Float[Array, "objects features"], training: Training | None = None, *, mask: Mask = None
     ) -> Float[Array, " outputs"]:
         """`by_the_equation` for all heads at once, as r = Wᵀe_a − Wᵀe_b.
 
         Applying W before the attention leaves 10 numbers of each object to mix, in place of its 34 features.
         """
+        objects = masked(objects, mask)
         projected = self.relations.on_many(objects)
         values = jnp.concatenate([projected, objects[:, -POSITION:]], axis=-1)
-        mixed = values.T @ attend(self.rule, self.scores(objects), training)
+        mixed = values.T @ self._maps(objects, training, mask)
         selected = mixed.T.reshape(-1, MAPS_PER_HEAD, values.shape[1])
         a = selected[:, 0]
         b = selected[:, 1]
@@ -155,7 +170,9 @@ class PrediNet(eqx.Module):
 def _with_scores(scores: SceneScores | SlotScores, settings: Stage1, features: int, key: PRNGKeyArray) -> PrediNet:
     recipe = settings.recipe
     rule = settings.attention.build if isinstance(settings.attention, OwnPart) else settings.attention
-    return PrediNet(scores, features, recipe.relations, rule, positions=recipe.positions, key=key)
+    return PrediNet(
+        scores, features, recipe.relations, rule, positions=recipe.positions, expects_training=True, key=key
+    )
 
 
 def _predinet(settings: Stage1, objects: int, features: int, question_width: int, key: PRNGKeyArray) -> PrediNet:

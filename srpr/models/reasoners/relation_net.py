@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from srpr.errors import SrprError
 from srpr.models.attention import Training
 from srpr.models.layers import MLP, Linear
+from srpr.models.padding import Mask, count, masked
 from srpr.models.part import ReasonerPart
 from srpr.settings import Stage1
 
@@ -63,30 +64,38 @@ class RelationNet(eqx.Module):
         objects: Float[Array, "objects features"],
         training: Training | None = None,
         questions: Float[Array, "questions question_width"] | None = None,
+        *,
+        mask: Mask = None,
     ) -> Float[Array, "*questions outputs"]:
         """`by_the_equation`, with g's first layer applied to each object, and not to each pair."""
+        objects = masked(objects, mask)
         as_first = self.first(objects)
         as_second = self.second(objects)
         if self.question is None or questions is None:
-            total = self._sum_over_pairs(as_first, as_second)
+            total = self._sum_over_pairs(as_first, as_second, mask)
         else:
             asked = self.question(questions)
-            total = jax.vmap(lambda question: self._sum_over_pairs(as_first + question, as_second))(asked)
-        return jax.nn.relu(self.f(total / len(objects)))
+            total = jax.vmap(lambda question: self._sum_over_pairs(as_first + question, as_second, mask))(asked)
+        return jax.nn.relu(self.f(total / count(objects, mask)))
 
-    def _sum_over_pairs(self, first: Float[Array, "n width"], second: Float[Array, "n width"]) -> Float[Array, " out"]:
+    def _sum_over_pairs(
+        self, first: Float[Array, "n width"], second: Float[Array, "n width"], mask: Mask
+    ) -> Float[Array, " out"]:
         """Σ g over all pairs, from what each object adds to g's first layer as a pair's first and as its second."""
 
-        def with_every_second(firsts: Float[Array, "m width"]) -> Float[Array, " out"]:
+        def with_every_second(firsts: Float[Array, "m width"], real: Bool[Array, " m"] | None) -> Float[Array, " out"]:
             pairs = jax.nn.relu(firsts[:, None] + second).reshape(-1, second.shape[-1])
             for layer in self.g.layers:
                 pairs = jax.nn.relu(layer.on_many(pairs))
-            return pairs.sum(0)
+            both_real = None if real is None else jnp.outer(real, jnp.asarray(mask)).ravel()
+            return masked(pairs, both_real).sum(0)
 
+        real = None if mask is None else jnp.asarray(mask, bool)
         if len(first) * second.size <= MAX_ACTIVATIONS:
-            return with_every_second(first)
+            return with_every_second(first, real)
         # To save memory, take one first object at a time, and compute its pairs again for the gradient.
-        return jax.lax.map(jax.checkpoint(with_every_second), first[:, None]).sum(0)
+        one_at_a_time = jax.tree.map(lambda rows: rows[:, None], (first, real))
+        return jax.lax.map(jax.checkpoint(lambda one: with_every_second(*one)), one_at_a_time).sum(0)
 
 
 def _build(settings: Stage1, objects: int, features: int, question_width: int, key: PRNGKeyArray) -> RelationNet:

@@ -8,8 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
+from srpr.errors import SrprError
 from srpr.models.convolution import Convolution
 from srpr.models.layers import MLP, LayerNorm, Linear, as_weight, coordinates
+from srpr.models.padding import Mask, masked
 from srpr.models.slots.drawing import Pixels
 from srpr.settings.sizes import ITERATIONS, SLOT_WIDTH, TABLE_3, EncoderSizes
 
@@ -102,8 +104,9 @@ class SlotAttention(eqx.Module):
 
     Args:
         hidden: The width of the MLP that updates a slot.
-        width: The width of a slot, and of an input.
+        width: The width of a slot.
         iterations: How many times the slots compete.
+        features: The width of an input. The default is that of a slot.
         key: Draws the first weights.
     """
 
@@ -120,17 +123,24 @@ class SlotAttention(eqx.Module):
     iterations: int = eqx.field(static=True)
 
     def __init__(
-        self, hidden: int = 128, width: int = SLOT_WIDTH, iterations: int = ITERATIONS, *, key: PRNGKeyArray
+        self,
+        hidden: int = 128,
+        width: int = SLOT_WIDTH,
+        iterations: int = ITERATIONS,
+        *,
+        features: int | None = None,
+        key: PRNGKeyArray,
     ) -> None:
+        features = features or width
         keys = jax.random.split(key, 5)
         self.mu = as_weight(np.zeros(width))
         self.log_sigma = as_weight(np.zeros(width))
-        self.norm_inputs = LayerNorm(width)
+        self.norm_inputs = LayerNorm(features)
         self.norm_slots = LayerNorm(width)
         self.norm_mlp = LayerNorm(width)
         self.project_q = Linear(width, width, bias=False, key=keys[0])
-        self.project_k = Linear(width, width, bias=False, key=keys[1])
-        self.project_v = Linear(width, width, bias=False, key=keys[2])
+        self.project_k = Linear(features, width, bias=False, key=keys[1])
+        self.project_v = Linear(features, width, bias=False, key=keys[2])
         self.gru = GRU(width, key=keys[3])
         self.mlp = MLP([width, hidden, width], key=keys[4])
         self.iterations = iterations
@@ -140,12 +150,16 @@ class SlotAttention(eqx.Module):
         slots: Float[Array, "slots slot_width"],
         k: Float[Array, "cells slot_width"],
         v: Float[Array, "cells slot_width"],
+        mask: Mask = None,
     ) -> Binding:
         """One round: the slots compete for the cells, and each is updated from the mean of what it won."""
         width = slots.shape[-1]
         q = self.project_q(self.norm_slots(slots)) / width**0.5
         attention = jax.nn.softmax(q @ k.T, axis=0)  # over the slots
         weights = attention + _LEAST_ATTENTION
+        if mask is not None:  # padding goes to no slot
+            attention *= mask
+            weights *= jnp.where(mask.any(), mask, 1)  # if all is padding, there is still a mean
         updates = weights @ v / weights.sum(1, keepdims=True)
         slots = self.gru(updates, slots)
         slots = slots + self.mlp(self.norm_mlp(slots))
@@ -156,6 +170,8 @@ class SlotAttention(eqx.Module):
         inputs: Float[Array, "cells features"],
         noise: Float[Array, "slots slot_width"],
         earlier_gradient: float = 1.0,
+        *,
+        mask: Mask = None,
     ) -> list[Binding]:
         """The slots and their attention after each iteration.
 
@@ -163,14 +179,24 @@ class SlotAttention(eqx.Module):
             inputs: The vectors to compete for.
             noise: Standard normal, with one row per slot. It draws the first slots.
             earlier_gradient: Scales the gradient that an iteration passes back to the one before. It changes no value.
+            mask: True on the real inputs, if some are padding.
         """
-        inputs = self.norm_inputs(inputs)
+        features, width = self.project_k.weight.shape
+        if inputs.ndim != 2 or inputs.shape[1] != features:
+            raise SrprError(
+                f"This SlotAttention reads inputs of shape (cells, {features}), not {inputs.shape}. "
+                f"For that width, build it with features={inputs.shape[-1]}."
+            )
+        if noise.ndim != 2 or noise.shape[1] != width:
+            raise SrprError(f"The noise must have a row of {width} numbers for each slot, not shape {noise.shape}.")
+        mask = None if mask is None else jnp.asarray(mask, bool)
+        inputs = self.norm_inputs(masked(inputs, mask))
         k = self.project_k(inputs)
         v = self.project_v(inputs)
         slots = self.mu + jnp.exp(self.log_sigma) * noise
         history = []
         for _ in range(self.iterations):
-            binding = self.iterate(slots, k, v)
+            binding = self.iterate(slots, k, v, mask)
             history.append(binding)
             fixed = jax.lax.stop_gradient(binding.slots)
             slots = fixed + earlier_gradient * (binding.slots - fixed)

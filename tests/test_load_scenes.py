@@ -408,7 +408,7 @@ def test_captions_are_no_classes(folder):
         (TABLE.replace("0.png,dog", "0.png,#DIV/0!"), "row 4 .*there is none"),
         (TABLE.replace("0.png,dog", "0.png,NA"), "row 4 .*there is none"),
         (TABLE.replace("0.png,dog", '0.png,"dog'), "Row 4 opens a quotation"),
-        (TABLE.replace(",dog", ',"dog'), "row 4 .*all words"),
+        (TABLE.replace(",dog", ',"dog'), "row 4 .*on one line"),
         (each_line(lambda file, label: f"{file},{label},split"), "Row 2 has 'split' as its split"),
         (TABLE.replace("cat/0.png", ""), "Row 2 has a label"),
         (TABLE.replace("0.png,dog", "0.png,Cat"), "row 4 .* is 'Cat', and an earlier one is 'cat'"),

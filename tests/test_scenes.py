@@ -105,6 +105,7 @@ def test_images_that_would_be_misread_are_refused(images, cause):
         ([[1], [0], [1]], [1, 0, 1], ("0", "1")),
         (np.eye(3)[[1, 0, 1]], [1, 0, 1], ("0", "1", "2")),
         ([1, -1, 1], [1, 0, 1], ("-1", "1")),
+        (["1,00", "0E+00", "2.000e+00"], [1, 0, 2], ("0", "1", "2")),
         (["10", "2", "0"], [10, 2, 0], tuple(map(str, range(11)))),
     ],
 )
@@ -142,6 +143,8 @@ def test_a_bad_field_is_named(fields, cause):
     "labels",
     [
         ["cat", "dog", "Cat"],
+        ["cat", "dog", "cat."],
+        ["top left", "top", "top_left"],
         ["cat", "dog", "NA"],
         ["cat", "dog", "None"],
         ["0", "1", "01"],

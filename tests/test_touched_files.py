@@ -47,14 +47,13 @@ HARMFUL = {
     "decimal mark is unclear": CLEAN.replace(",", ";").replace("87.98", "1,234"),
     "line 2 has 'GT ' as its encoder": CLEAN.replace("0,gt", "0,GT "),
     "line 2 has 'CPU' as its profile": CLEAN.replace("cpu", "CPU"),
-    "line 4 has no encoder": CLEAN + "mean,,,,,,89.24\n",
+    "line 4 has no seed": CLEAN + "mean,,,,,,89.24\n",
     "line 3 has the same profile": CLEAN.replace("cpu,1", "cpu,0"),
     "two columns are named 'seed'": CLEAN.replace("settings", "seed"),
-    "its column 'accuracy' has been deleted or renamed": CLEAN.replace("accuracy", "score"),
     "line 3 has no accuracy": CLEAN.replace("90.5", ""),
     "line 2 has '1.23E+09' as its settings: a spreadsheet": CLEAN.replace("0123456789e1", "1.23E+09"),
     "line 2 has '1234567890' as its settings: a spreadsheet": CLEAN.replace("0123456789e1", "1234567890"),
-    "unexpected end of data": CLEAN.replace("87.98", '"87.98'),
+    "Row 2 opens a quotation mark": CLEAN.replace("87.98", '"87.98'),
 }
 
 

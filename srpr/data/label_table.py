@@ -46,7 +46,8 @@ def list_table(path: Path, columns: Sequence[str] | None = None) -> list[Entry]:
         path: a table with a column of file names, which start from its own folder, and a column of labels.
         columns: the headings of those two, where there are others.
     """
-    table = _json_rows(path) if path.suffix.lower() == ".jsonl" else read_rows(path)[0]
+    table = _json_rows(path) if path.suffix.lower() == ".jsonl" else read_rows(path, may_have_title=True)[0]
+    table = {line: [cell.strip() for cell in cells] for line, cells in table.items()}
     first_line, file_column = _first_picture(table)
     rows = {line: cells for line, cells in table.items() if line >= first_line}
     above = {line: cells for line, cells in table.items() if line < first_line}

@@ -17,7 +17,8 @@ Numbers = Int[np.ndarray, " n"]
 Classes = tuple[str, ...]
 Place = Callable[[int], str]  # where a scene's label came from, for messages
 _FEWEST_CLASSES = 2
-_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]{0,14}))(?:\.0+|,00?)?")  # as a CSV spells one. "007" is a name
+_WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.0+|,00?)?")  # as a CSV spells one. "007" is a name
+_SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]+)?[eE]\+0[0-9]")  # as numpy.savetxt and some spreadsheets do
 _DIGITS = re.compile(r"[-+]?\d+(\.0+)?")
 _NO_LABEL = re.compile(r"na|n/a|#n/a|<na>|nan|none|null|unlabell?ed|[-–—?]|#[a-z/0]+[!?]")  # the last is as #REF! is
 _MARKS_OF_NO_LABEL = (99, 255, 999, 9999)  # where every other label has one digit
@@ -76,11 +77,10 @@ def as_labels(
         numbers, words = _number_words(column, place)
         if are_chosen:
             return renumbered(numbers, words, names), names
-        spelled = [match[1] for match in map(_WHOLE_NUMBER.fullmatch, words) if match]
-        if len(spelled) < len(words):
+        if not all(_WHOLE_NUMBER.fullmatch(word) or _SCIENTIFIC.fullmatch(word) for word in words):
             _check_words(numbers, words, place)
             return numbers, words
-        column = np.array(spelled, int)[numbers]
+        column = np.array([float(word.replace(",", ".")) for word in words])[numbers]
 
     column = _whole(column, place)
     if are_chosen:
@@ -142,7 +142,8 @@ def _number_words(column: Shaped[np.ndarray, " n"], place: Place) -> tuple[Numbe
     words = [_as_text(word) for word in column.tolist()]
     for scene, word in enumerate(words):
         if not isinstance(word, str) or not word.strip() or "\n" in word:
-            raise SrprError(f"The label of {place(scene)} is {word!r:.60}. Labels must be all words or all numbers.")
+            rule = "Every scene needs one: all whole numbers, or all words on one line"
+            raise SrprError(f"The label of {place(scene)} is {word!r:.60}. {rule}.")
     names, numbers = np.unique(words, return_inverse=True)
     return numbers, as_names(names.tolist())
 
@@ -155,15 +156,23 @@ def _check_words(numbers: Numbers, words: Classes, place: Place) -> None:
     spellings: dict[str, str] = {}
     for scene in sorted(first_scenes.tolist()):
         word = words[numbers[scene]]
-        plain = " ".join(unicodedata.normalize("NFKC", word).casefold().split())
+        plain = _plain(word)
         found = f"The label of {place(scene)} is {word!r}"
         if _NO_LABEL.fullmatch(plain):
             raise SrprError(f"{found}, which usually means that there is none. {_IF_MEANT}")
-        earlier = spellings.setdefault(str(int(plain)) if plain.isdecimal() else plain, word)
+        earlier = spellings.setdefault(plain, word)
         if earlier != word:
             raise SrprError(f"{found}, and an earlier one is {earlier!r}. {_IF_MEANT}")
         if mostly_numbers and not _DIGITS.fullmatch(word):
             raise SrprError(f"{found}, but most labels are whole numbers. {_IF_MEANT}")
+
+
+def _plain(word: str) -> str:
+    """A word without what a hand varies: capitals, unseen characters, the joins, a last stop and leading zeros."""
+    seen = [letter for letter in unicodedata.normalize("NFKC", word) if unicodedata.category(letter) != "Cf"]
+    spaced = re.sub(r"(?<=\w)[_-](?=\w)", " ", "".join(seen).casefold())
+    plain = " ".join(spaced.split()).rstrip(".,;")
+    return str(int(plain)) if plain.isdecimal() else plain
 
 
 def _whole(column: Shaped[np.ndarray, " n"], place: Place) -> Numbers:

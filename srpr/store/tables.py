@@ -4,6 +4,7 @@ Rows are merged as text, so a row that is not replaced keeps every cell as it wa
 """
 
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,19 +12,28 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from srpr.analysis.summary import SHIPPED_RUN
+from srpr.data.sheets import read_rows
+from srpr.data.tasks import BENCHMARKS
 from srpr.errors import SrprError
-from srpr.store.edits import check_hashes, check_measure, check_names, check_numbers
+from srpr.models.parts import TABLES
+from srpr.settings import PROFILES
 from srpr.store.files import write
-from srpr.store.sheet import check_distinct, read_sheet, refusal
 
 Row = dict[str, Any]
 VARIANT = "variant"  # the column that says how a row's experiment differs from the plain one. It may be empty
-SHIPPED_RUN = "shipped_run"  # the column that is True in a row from a shipped run. Most tables lack it
 _HASH = "settings"
 _STEP = "step"
-_ALWAYS_TEXT = (_HASH, VARIANT)
+_OUR_NAMES = {"profile": PROFILES, "benchmark": BENCHMARKS, **TABLES}  # by column
+_NAME_COLUMNS = ("profile", "encoder", "reasoner", "benchmark", "task", VARIANT)  # text, even if they spell a number
 _FLOAT_FORMAT = "%.6g"
+_TEXT_MARK = "'"  # before a cell, it keeps a spreadsheet from taking it for a formula or a number
+_FORMULA = re.compile(r"\s*[=+@-]")
+_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|inf)", re.ASCII)
+_LIKE_A_NUMBER = re.compile(r"[-+−(']?\d[\d.,'\s]*([eE][-+]?\d+)?[%)]?")  # as a spreadsheet may format one
+_DECIMAL = re.compile(r"\s*[-+]?\d+([.,])\d+([eE][-+]?\d+)?\s*")
 _NEEDLESS_DECIMALS = r"^(\d+)\.0+$"  # as in a seed of 2.0
+_WHOLE_HASH = re.compile(r"[0-9a-f]{12}")
 
 
 class Layout(NamedTuple):
@@ -40,11 +50,65 @@ def _text(value: Any) -> str:
     return _FLOAT_FORMAT % value if isinstance(value, float | np.floating) else str(value)
 
 
+def _needs_mark(text: str, is_name: bool) -> bool:
+    """Whether a spreadsheet would run some text as a formula, or would change a name as it does 1.10 to 1.1."""
+    bare = text.lstrip(_TEXT_MARK)
+    if _NUMBER.fullmatch(bare):
+        return is_name and _text(float(bare)) != bare
+    return bool(_FORMULA.match(bare))
+
+
+def _cell(value: Any, is_name: bool = False) -> str:
+    text = _text(value)
+    return _TEXT_MARK + text if _needs_mark(text, is_name and isinstance(value, str)) else text
+
+
+def _unmarked(cell: Any) -> Any:
+    is_marked = isinstance(cell, str) and cell.startswith(_TEXT_MARK) and _needs_mark(cell, is_name=True)
+    return cell.removeprefix(_TEXT_MARK) if is_marked else cell
+
+
 def _typed(sheet: pd.DataFrame) -> pd.DataFrame:
     """The numbers, truth values and names that some cells spell. Only an empty cell is missing."""
     text = io.StringIO(sheet.map(str.strip).to_csv(index=False))
-    table = pd.read_csv(text, dtype=dict.fromkeys(_ALWAYS_TEXT, str), keep_default_na=False, na_values=[""])
+    always_text = dict.fromkeys([_HASH, *_NAME_COLUMNS], str)
+    table = pd.read_csv(text, dtype=always_text, keep_default_na=False, na_values=[""], skip_blank_lines=False)
+    for name, cells in table.items():
+        if not pd.api.types.is_numeric_dtype(cells):
+            table[name] = cells.map(_unmarked).astype(cells.dtype)
     return table.set_axis(sheet.index)
+
+
+def _refusal(path: Path, problem: str) -> SrprError:
+    return SrprError(f"Cannot read {path}: {problem}. Mend it, or move it away: a run records its rows again.")
+
+
+def _sheet(path: Path) -> pd.DataFrame:
+    """The cells as text, under the names in the first line. The index holds each row's line number."""
+    try:
+        rows, separator = read_rows(path) if path.exists() else ({}, ",")
+    except (SrprError, OSError) as error:
+        raise _refusal(path, str(error).rstrip(".")) from error
+    if not rows:
+        return pd.DataFrame()
+    header = min(rows)
+    names = [_unmarked(name.strip()) for name in rows.pop(header)]
+    for line, cells in rows.items():
+        stray = [cell for name, cell in zip(names, cells, strict=True) if cell.strip() and not name]
+        if stray:
+            problem = f"line {line} has {stray[0]!r} in a column that line {header} does not name"
+            raise _refusal(path, f"{problem}. The column names must come first, with no title above them")
+    sheet = pd.DataFrame(list(rows.values()), index=pd.Index(rows), columns=pd.Index(names), dtype=object)
+    sheet = _respelled(sheet.drop(columns="", errors="ignore"), (), path)
+    return sheet if separator == "," else _with_decimal_points(sheet, path)
+
+
+def _with_decimal_points(sheet: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """A spreadsheet that separates cells with something else may write 87,98 for 87.98."""
+    by_mark = {match[1]: match[0] for match in map(_DECIMAL.fullmatch, sheet.to_numpy().ravel()) if match}
+    if len(by_mark) > 1:
+        raise _refusal(path, f"it has both {by_mark[',']!r} and {by_mark['.']!r}, so its decimal mark is unclear")
+    return sheet.map(lambda cell: cell.replace(",", ".") if _DECIMAL.fullmatch(cell) else cell)
 
 
 def _with_defaults(sheet: pd.DataFrame, layout: Layout) -> pd.DataFrame:
@@ -61,38 +125,62 @@ def _respelled(sheet: pd.DataFrame, names: Iterable[str], path: Path) -> pd.Data
     """A column whose name differs from one of `names` only in its capitals and spaces is that column."""
     spellings = {_plain_name(name): name for name in names if name not in sheet}
     sheet = sheet.rename(columns=lambda name: spellings.get(_plain_name(name), name))
-    check_distinct(sheet.columns, path)
+    if sheet.columns.has_duplicates:
+        raise _refusal(path, f"two columns are named {sheet.columns[sheet.columns.duplicated()][0]!r}")
     return sheet
 
 
 def _existing(path: Path, layout: Layout, columns: Iterable[str] = ()) -> pd.DataFrame:
     """The file's cells, once it is known that its keys tell its rows apart. An exact copy of a row counts once."""
-    sheet = read_sheet(path) if path.exists() else pd.DataFrame()
+    sheet = _sheet(path)
     if sheet.columns.empty or not layout.keys:
         return sheet
     sheet = _with_defaults(_respelled(sheet, [*layout.keys, *columns], path), layout)
     for key in layout.keys:
         if key not in sheet:
-            raise refusal(path, f"its first line should name the columns, and has no {key!r}")
+            raise _refusal(path, f"its first line should name the columns, and has no {key!r}")
     table = _typed(sheet).drop_duplicates()
     clashing = table.index[table.duplicated(list(layout.keys))]
     if not clashing.empty:
-        raise refusal(path, f"line {clashing[0]} has the same {', '.join(layout.keys)} as an earlier line")
+        raise _refusal(path, f"line {clashing[0]} has the same {', '.join(layout.keys)} as an earlier line")
     return sheet.loc[table.index]
 
 
 def _check(sheet: pd.DataFrame, layout: Layout, path: Path) -> None:
-    for key in layout.keys:
-        empty = [line for line, cell in sheet[key].items() if not cell.strip()]
-        if empty and key not in layout.defaults:
-            raise refusal(path, f"line {empty[0]} has no {key}")
+    """Refuse, by its line, an edit that would make one of srpr's own tables say something else."""
     for name, cells in sheet.items():
-        if name not in _ALWAYS_TEXT:
-            check_numbers(cells, name in layout.keys, path)
-    check_names(sheet, layout.keys, path)
-    check_measure(sheet, path)
-    if _HASH in sheet:
-        check_hashes(pd.Series(sheet[_HASH]), path)
+        is_key = name in layout.keys
+        spoiled = _spoiled_numbers(cells, is_key) if name not in (_HASH, *_NAME_COLUMNS) else set()
+        for line, padded in cells.items():
+            cell = padded.strip()
+            found = f"line {line} has {padded!r} as its {name}"
+            if not cell and (name == "accuracy" or is_key) and name not in layout.defaults:
+                raise _refusal(path, f"line {line} has no {name}")
+            if cell in spoiled:
+                raise _refusal(path, f"{found}, where a number such as 1234.5 belongs")
+            if name == _HASH and _LIKE_A_NUMBER.fullmatch(cell) and not _WHOLE_HASH.fullmatch(cell):
+                raise _refusal(path, f"{found}: a spreadsheet has made a run's hash a number. Import it as text")
+            in_other_capitals = cell != cell.lower() and cell.lower() in _OUR_NAMES.get(str(name), ())
+            if is_key and in_other_capitals and _was_retyped(sheet.loc[line], str(name), path):
+                raise _refusal(path, f"{found}, which srpr spells {cell.lower()!r}")
+
+
+def _spoiled_numbers(cells: pd.Series, is_key: bool) -> set[str]:
+    """A column that is mostly numbers must hold nothing else. A key may mix names with numbers."""
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    others = [cell for cell in filled if not _NUMBER.fullmatch(cell)]
+    words = [cell for cell in others if cell != _unmarked(cell) or not _LIKE_A_NUMBER.fullmatch(cell)]
+    most_words = 0 if is_key else len(filled) / 2
+    return set(others) if len(words) <= most_words else set()
+
+
+def _was_retyped(row: pd.Series, column: str, path: Path) -> bool:
+    """A user's own class may be called GT. But srpr pads no name, and a run's folder spells the names that it used."""
+    name = str(row[column])
+    if column == "profile" or name != name.strip():
+        return True
+    runs = (path.parent / "store").glob("*-seed*")
+    return any(name.lower() in run.name.split("-") for run in runs if run.name.endswith(f"-{row.get(_HASH)}"))
 
 
 def read_table(path: Path, layout: Layout) -> pd.DataFrame:
@@ -106,7 +194,8 @@ def read_table(path: Path, layout: Layout) -> pd.DataFrame:
     if layout.keys:
         sheet = _respelled(sheet, map(_plain_name, sheet.columns), path)
         _check(sheet, layout, path)
-        sheet = sheet.assign(**{key: sheet[key].replace(_NEEDLESS_DECIMALS, r"\1", regex=True) for key in layout.keys})
+        for key in set(layout.keys) - set(_NAME_COLUMNS):
+            sheet[key] = sheet[key].replace(_NEEDLESS_DECIMALS, r"\1", regex=True)
     return _typed(sheet).fillna(dict(layout.defaults)).reset_index(drop=True)
 
 
@@ -143,7 +232,7 @@ def merge_rows(path: Path, rows: pd.DataFrame, layout: Layout, whole_curves: boo
         return
     if layout.keys and VARIANT not in layout.keys:
         rows = rows.drop(columns=VARIANT, errors="ignore")  # this table's own keys say what was changed
-    new = _with_defaults(rows.map(_text).rename(columns=lambda name: str(name).strip()), layout)
+    new = _with_defaults(_as_cells(rows, layout), layout)
     missing = [key for key in layout.keys if key not in new]
     if missing:
         raise SrprError(f"A row of {path.name} needs the column {missing[0]!r}.")
@@ -158,7 +247,14 @@ def merge_rows(path: Path, rows: pd.DataFrame, layout: Layout, whole_curves: boo
     table = table.loc[~_superseded(table, layout.keys or list(table.columns))]
     if layout.keys:
         table = table.sort_values(list(layout.keys), key=_sortable)
-    write(path, sheet.loc[table.index].to_csv(index=False))
+    kept = sheet.loc[table.index].fillna("").map(lambda cell: cell if cell.startswith(_TEXT_MARK) else _cell(cell))
+    write(path, kept.rename(columns=_cell).to_csv(index=False))
+
+
+def _as_cells(rows: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    names = {*layout.keys, *_NAME_COLUMNS} - {_HASH}
+    cells = {str(name).strip(): [_cell(value, name in names) for value in values] for name, values in rows.items()}
+    return pd.DataFrame(cells, dtype=object)
 
 
 def _sortable(column: pd.Series) -> pd.Series:

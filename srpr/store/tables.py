@@ -71,7 +71,7 @@ def _unmarked(cell: Any) -> Any:
 def _typed(sheet: pd.DataFrame) -> pd.DataFrame:
     """The numbers, truth values and names that some cells spell. Only an empty cell is missing."""
     text = io.StringIO(sheet.map(str.strip).to_csv(index=False))
-    always_text = dict.fromkeys([_HASH, *_NAME_COLUMNS], str)
+    always_text: Any = dict.fromkeys([_HASH, *_NAME_COLUMNS], str)
     table = pd.read_csv(text, dtype=always_text, keep_default_na=False, na_values=[""], skip_blank_lines=False)
     for name, cells in table.items():
         if not pd.api.types.is_numeric_dtype(cells):

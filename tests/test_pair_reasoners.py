@@ -90,7 +90,8 @@ def test_its_relation_transfers_and_reads_as_a_rule_about_colour_and_shape(run):
     result = run()
     rule = srpr.rules(result)
     assert rule.model_accuracy == pytest.approx(result.metrics["accuracy"]) and rule.accuracy > 98
-    assert "if colour differs by" in str(rule) and "if shape differs by" in str(rule) and "pattern" not in str(rule)
+    assert "if colour " in str(rule) and "if shape is the same" in str(rule) and "e-0" not in str(rule)
+    assert "pattern" not in str(rule) and "size" not in str(rule)
     assert srpr.load(result.runs[1].folder).experiment.digest == result.experiment.digest
 
 
@@ -110,7 +111,29 @@ def test_trees_see_every_class_of_scenes_that_are_sorted_by_class(tmp_path):
     assert srpr.rules(result, scenes=150).accuracy > 70
 
 
-def test_rules_need_a_pair_net(tmp_path):
-    result = srpr.run(srpr.Experiment(encoder="gt", reasoner="slot_predinet", profile="smoke"), tmp_path)
+def two_shapes(n, seed):
+    """Two discs or squares, each of either of two widths and colours. Label 1 means the same width."""
+    rng = np.random.default_rng(seed)
+    radii = rng.choice([3, 6], (n, 2))
+    images = np.zeros((n, 20, 40, 3), np.uint8)
+    y, x = np.indices((20, 40))
+    for image, pair in zip(images, radii, strict=True):
+        for middle, radius in zip((10, 30), pair, strict=True):
+            offsets = [x - middle + rng.integers(-2, 3), y - 10 + rng.integers(-2, 3)]
+            image[np.linalg.norm(offsets, ord=rng.choice([2, np.inf]), axis=0) <= radius, rng.integers(2)] = 255
+    return srpr.LabelledScenes(images=images, labels=radii[:, 0] == radii[:, 1])
+
+
+def test_a_relation_that_learned_the_same_size_reads_as_a_rule_about_size(tmp_path):
+    task = srpr.Task("same_size", train=two_shapes(600, 0))
+    experiment = srpr.Experiment(
+        encoder="components", reasoner="pair_net", benchmark=task, recipe={"steps": 400, "warmup": 20}
+    )
+    rule = srpr.rules(srpr.run(experiment, tmp_path))
+    assert str(rule).startswith("if size is the same") and rule.accuracy > 95
+
+
+def test_rules_need_pairs_or_heads(tmp_path):
+    result = srpr.run(srpr.Experiment(encoder="gt", reasoner="mha", profile="smoke"), tmp_path)
     with pytest.raises(srpr.SrprError, match="pair_net"):
         srpr.rules(result)

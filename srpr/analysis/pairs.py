@@ -18,7 +18,12 @@ from srpr.models.reasoners.objects import Objects
 
 _ALPHA = 0.005  # a split must explain this share of the relation's variance
 _MOST_LEAVES = 8
+_DECIMALS = 4  # of a difference. What lies beyond is rounding
+_AS_WELL = 0.1  # two rules do as well if the shares of the variance that they account for lie this close
+_LEAST_EXPLAINED = 0.5
 _INDENT = "    "
+
+Properties = Mapping[str, Float[np.ndarray, "n objects numbers"]]
 
 
 class Pairs(NamedTuple):
@@ -66,10 +71,28 @@ def observe_pairs(network: Network, scenes: Shaped[np.ndarray, "n *scene"]) -> P
     return pairs
 
 
-def differences(pairs: Pairs, groups: Mapping[str, slice]) -> pd.DataFrame:
-    """One row per pair: the distance between its two objects, in each named group of features."""
-    first, second = pairs.members.transpose(1, 0, 2)
-    return pd.DataFrame({name: np.linalg.norm((first - second)[:, group], axis=1) for name, group in groups.items()})
+def differences(pairs: Pairs, properties: Properties) -> pd.DataFrame:
+    """One row per pair: the distance between its two objects, in each named property."""
+    scene, first, second = np.nonzero(pairs.counted)
+    distances = {
+        name: np.linalg.norm(values[scene, first] - values[scene, second], axis=1)
+        for name, values in properties.items()
+    }
+    return pd.DataFrame(distances).round(_DECIMALS)
+
+
+def _fitted(seen: pd.DataFrame, values: Float[np.ndarray, " pairs"]) -> DecisionTreeRegressor:
+    alpha = _ALPHA * float(values.var())
+    return DecisionTreeRegressor(ccp_alpha=alpha, max_leaf_nodes=_MOST_LEAVES, random_state=0).fit(seen, values)
+
+
+def _without_needless_shape(seen: pd.DataFrame, values: Float[np.ndarray, " pairs"]) -> pd.DataFrame:
+    """Objects of two sizes differ in outline too, so a rule speaks of shape only where the rest cannot do as well."""
+    rest = seen.drop(columns="shape", errors="ignore")
+    if rest.empty:
+        return seen
+    with_shape, without = (_fitted(some, values).score(some, values) for some in (seen, rest))
+    return rest if without > with_shape - _AS_WELL else seen
 
 
 class PairRule:
@@ -78,34 +101,52 @@ class PairRule:
     Args:
         train: The pairs that it is fitted on.
         test: The pairs that it is judged on.
-        groups: By name, the features that make up each property.
+        train_properties: By name, the numbers that make up each property of each object of `train`.
+        test_properties: The same for `test`.
         score: Turns a relation on the counted `test` pairs into the model's accuracy, in percent.
+
+    Attributes:
+        accuracy: The model's, with the rule in the relation's place.
+        model_accuracy: The model's own.
+        explained: The share of the relation's variance on the test pairs for which the rule accounts.
+        problem: Why there is no rule to print, or None.
     """
 
     def __init__(
         self,
         train: Pairs,
         test: Pairs,
-        groups: Mapping[str, slice],
+        train_properties: Properties,
+        test_properties: Properties,
         score: Callable[[Float[np.ndarray, " pairs"]], float],
     ) -> None:
-        self.names = list(groups)
-        alpha = _ALPHA * float(train.values.var())
-        self.tree = DecisionTreeRegressor(ccp_alpha=alpha, max_leaf_nodes=_MOST_LEAVES, random_state=0)
-        self.tree.fit(differences(train, groups), train.values)
-        self.accuracy = score(self.tree.predict(differences(test, groups)))  # with the rule in the relation's place
+        self._seen = _without_needless_shape(differences(train, train_properties), train.values)
+        self.names = list(self._seen.columns)
+        self.tree = _fitted(self._seen, train.values)
+        unseen = differences(test, test_properties)[self.names]
+        self.accuracy = score(self.tree.predict(unseen))
         self.model_accuracy = score(test.values)
+        self.explained = float(self.tree.score(unseen, test.values))
+        self.problem: str | None = None
+        if self.explained < _LEAST_EXPLAINED:
+            self.problem = (
+                f"No short rule about {', '.join(train_properties)} describes this relation: the best accounts for "
+                f"{max(0, self.explained):.0%} of its variance."
+            )
 
     def _lines(self, node: int) -> list[str]:
         nodes = self.tree.tree_
         if nodes.children_left[node] < 0:
             return [f"relation = {nodes.value[node, 0, 0]:.2f}"]
+        name = self.names[nodes.feature[node]]
+        threshold = nodes.threshold[node]
+        passes_only_equals = not self._seen[name].between(0, threshold, inclusive="right").any()
         return [
-            f"if {self.names[nodes.feature[node]]} differs by at most {nodes.threshold[node]:.2g}:",
+            f"if {name} is the same:" if passes_only_equals else f"if {name} differs by at most {threshold:.2g}:",
             *(_INDENT + line for line in self._lines(nodes.children_left[node])),
             "else:",
             *(_INDENT + line for line in self._lines(nodes.children_right[node])),
         ]
 
     def __repr__(self) -> str:
-        return "\n".join(self._lines(0))
+        return self.problem or "\n".join(self._lines(0))

@@ -18,7 +18,7 @@ from srpr.models.network import Network
 
 MAX_ALPHA = 0.15
 ALPHAS = np.linspace(0, MAX_ALPHA, 16)  # the sparsity gap's grid
-POSITIONS = 2 * POSITION  # outputs of a head that say where its two objects are
+POSITIONS = 2 * POSITION  # outputs of a head that pass on the last two features of its two objects
 _LARGE_WITHIN = 10  # a weight is large if it is within this factor of its relation's largest
 
 
@@ -27,7 +27,7 @@ class Heads(NamedTuple):
 
     Args:
         pairs: The two objects to which each head attends most.
-        peaks: How much of its attention each of them gets.
+        peaks: How much of its attention each of them gets. Identical rows, such as padding, count as one.
         outputs: What each head reports.
         relations: How many of those outputs are relations. Any others are two positions. The default is all but four.
     """
@@ -58,7 +58,8 @@ def _observe(network: Network, scene: Shaped[Array, "*scene"]) -> Heads:
         raise SrprError(f"The reasoner's {outputs.size} outputs cannot be shared out among {len(attention)} heads.")
     outputs = outputs.reshape(len(attention), -1)
     pairs = objects[attention.argmax(-1)]
-    peaks = attention.max(-1)
+    are_identical = (objects[:, None] == objects).all(-1)
+    peaks = (attention @ are_identical).max(-1)
     return Heads._make([pairs, peaks, outputs, None])
 
 
@@ -71,6 +72,16 @@ def observe(network: Network, scenes: Shaped[np.ndarray, "n *scene"]) -> Heads:
     if outputs not in (relations, relations + POSITIONS):
         raise SrprError(f"A head of {relations} relations must have that many outputs or four more, not {outputs}.")
     return heads._replace(relations=relations)
+
+
+def _attention(network: Network, scene: Shaped[Array, "*scene"]) -> Float[Array, "heads 2 parts"]:
+    reasoner: Any = network.reasoner
+    return reasoner.attention(network.encoder(scene))
+
+
+def attention_maps(network: Network, scenes: Shaped[np.ndarray, "n *scene"]) -> Float[np.ndarray, "n heads 2 parts"]:
+    """Each head's two maps over the encoder's rows."""
+    return in_batches(eqx.Partial(_attention, replace(network, head=None)), scenes)
 
 
 def large_share(weight: Float[np.ndarray, "features relations"]) -> float:

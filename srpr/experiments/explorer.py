@@ -2,34 +2,31 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from math import isqrt
-from typing import Any
 
-import equinox as eqx
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Bool, Float, Int
 
-from srpr.analysis.sparsity import Heads, observe
+from srpr.analysis.sparsity import Heads, attention_maps, observe
 from srpr.analysis.trees import AncillaryTree
 from srpr.data.relations_game import ASKED
 from srpr.data.scenes import LabelledScenes
+from srpr.data.task import Task
+from srpr.data.tasks import UserData
 from srpr.data.user_data import TaskScenes
 from srpr.errors import SrprError
 from srpr.experiments.result import Result
-from srpr.experiments.sparsity import check_has_heads
-from srpr.models.batching import in_batches
-from srpr.models.network import Network, layers_of
-from srpr.models.parts import encoder_part
+from srpr.experiments.subject import subject_of
+from srpr.models.local.components import Components
+from srpr.models.network import Network
 from srpr.plots.explorer import Explorer
 from srpr.plots.head import ALPHA, HeadView, head_figure
 from srpr.plots.scenes import foreground
 from srpr.plots.style import as_png
 from srpr.plots.trees import pair_names, pruned
-from srpr.settings import PROFILES
+from srpr.training.curriculum import Examples
 
 SCENES = 20
 _EMPTY_BELOW = 0.03  # of a scene's foreground. A slot that draws less holds no object
-_NOUNS = {"pixels": "patch", "regions": "region"}  # by what the encoder reads; the others have slots
 _YES_OR_NO = {  # for each task, the wording of each of its questions
     "between": ["Are the three objects in a line, with the outer two the same?"],
     "between_columns": ["Are the column's top and bottom objects the same?"],
@@ -43,32 +40,21 @@ _YES_OR_NO = {  # for each task, the wording of each of its questions
 _YES_OR_NO |= {f"loose_{task}": questions for task, questions in _YES_OR_NO.items()}
 
 
-def _attention(model: Network, scene: Array) -> Array:
-    reasoner: Any = model.reasoner
-    return reasoner.attention(model.encoder(scene))
-
-
 class Inside:
     """What one model does on some test scenes of its last task, worked out when it is first shown.
 
     Args:
-        result: Of a reasoner that is fit for `srpr.ancillary`.
-        tree_scenes: How many training scenes the trees see. The default is the profile's.
+        result: As in `srpr.ancillary`.
+        tree_scenes: How many training scenes the trees see. The default is that of `srpr.ancillary`.
+        data: As in `srpr.ancillary`.
     """
 
-    def __init__(self, result: Result, tree_scenes: int | None = None) -> None:
-        check_has_heads(result)
-        task = result.tasks[-1]
-        if task is None:
-            raise SrprError(
-                "This model was trained on your own scenes. Pass their Task to srpr.load, after the folder."
-            )
-        self.result = result
-        self.task = task
-        self.reads = encoder_part(result.stages[0].encoder).reads
-        self.tree_scenes = tree_scenes or PROFILES[result.experiment.profile].tree_scenes
-        self.split = task.scenes(self.tree_scenes, SCENES, result.experiment.seed)
-        self.scenes: TaskScenes = self.split.test[task.some_rows(len(self.split.test), SCENES)]
+    def __init__(self, result: Result | Network, tree_scenes: int | None = None, data: UserData | Task = None) -> None:
+        self.subject = subject_of(result, data, tree_scenes)
+        self.subject.check_has_heads()
+        self.task = self.subject.task
+        _, test = self.subject.scenes
+        self.scenes: TaskScenes = test[self.task.some_rows(len(test), SCENES)]
         self._trees: dict[tuple[int, int], AncillaryTree] = {}
 
     @property
@@ -78,65 +64,61 @@ class Inside:
         return len(self.scenes), heads, relations
 
     @cached_property
-    def _inputs(self) -> np.ndarray:
-        return self.result.examples(self.scenes).inputs
+    def _examples(self) -> Examples:
+        return self.subject.examples(self.scenes)
 
     @cached_property
     def attention(self) -> Float[np.ndarray, "scenes heads 2 parts"]:
         """Each head's two attention maps, on the scenes that are shown."""
-        return in_batches(eqx.Partial(_attention, self.result.model), self._inputs)
+        return attention_maps(self.subject.network, self._examples.inputs)
 
     @cached_property
     def shown(self) -> Heads:
         """What the heads do on the scenes that are shown."""
-        return observe(self.result.model, self._inputs)
+        return observe(self.subject.network, self._examples.inputs)
 
     @cached_property
     def heads(self) -> Heads:
-        """What the heads do on the scenes that the trees are fitted to."""
-        train = self.split.train
-        fitted_on = train[self.task.some_rows(len(train), self.tree_scenes)]
-        return observe(self.result.model, self.result.examples(fitted_on).inputs)
+        """What the heads do on the scenes that the trees are fitted to, here and in `srpr.ancillary`."""
+        fitted_on, _ = self.subject.tree_examples()
+        return observe(self.subject.network, fitted_on.inputs)
 
     @cached_property
     def answers(self) -> Int[np.ndarray, "scenes questions"]:
         """The model's."""
-        return self.result.predict(self.scenes).reshape(len(self.scenes), -1)
+        return self.subject.answers(self._examples, self.shown.outputs.reshape(len(self.scenes), -1))
 
     @cached_property
     def regions(self) -> Float[np.ndarray, "scenes parts down across"] | None:
         """Where each part lies, if that is known: a slot's mask, a true object's, or a patch of a map."""
         parts = self.attention.shape[-1]
-        images = self.scenes.images
-        if images is None:
+        masks = self.subject.regions(self.scenes, parts)
+        if masks is None or masks.shape[1] != parts:
             return None
-        if self.result.slots:
-            masks = self.result.slots.segment(images).masks * foreground(images)[:, None]
-        elif self.reads == "properties":
-            if self.scenes.masks is None:
-                return None
-            masks = 1.0 * (self.scenes.masks[:, None] == np.arange(1, parts + 1)[:, None, None])
-        else:
-            encoder = layers_of(self.result.model.encoder, "encoder")[-1]
-            down, across = getattr(encoder, "map_shape", (isqrt(parts), isqrt(parts)))
-            masks = np.tile(np.eye(down * across).reshape(-1, down, across), (len(images), 1, 1, 1))
-        return masks if masks.shape[1] == parts else None
+        return masks * foreground(self.scenes.images)[:, None] if self.subject.slots else masks
 
     @cached_property
     def is_empty(self) -> Bool[np.ndarray, "scenes parts"]:
         """The slots that hold no object: a true slot of zeros, or a learned one that draws almost nothing."""
         scenes, _, _, parts = self.attention.shape
-        if self.reads == "properties" and self._inputs.shape[1] == parts:
-            return np.asarray(~self._inputs.any(-1))
-        if self.result.slots and self.regions is not None:
+        inputs = self._examples.inputs
+        if self.subject.reads_slots and inputs.shape[1] == parts:
+            return np.asarray(~inputs.any(-1))
+        if self.subject.slots and self.regions is not None:
             drawn = self.regions.sum((-2, -1))
             return drawn <= _EMPTY_BELOW * drawn.sum(-1, keepdims=True)
         return np.zeros((scenes, parts), bool)
 
+    @property
+    def _noun(self) -> str:
+        if isinstance(self.subject.slots, Components):
+            return "region"
+        return "slot" if self.subject.slots or self.subject.reads_slots else "patch"
+
     def _in_words(self, scene: int) -> tuple[str, str, str]:
         """The scene's last question, the model's answer, and the true one."""
         answer = self.answers[scene, -1]
-        classes = self.result.classes
+        classes = self.subject.classes
         if not isinstance(self.scenes, LabelledScenes):
             question, truth = self.scenes.describe(scene, self.answers.shape[1] - 1)
             return question, classes[answer], truth
@@ -156,9 +138,9 @@ class Inside:
     def view(self, scene: int, head: int, relation: int) -> HeadView:
         """One head on one scene, with one relation's tree."""
         tree = self.tree(head, relation)
-        names = pair_names(self.shown.pairs.shape[-1])
+        names = pair_names(self.shown.pairs.shape[-1], places=not self.subject.reads_slots)
         question, answer, truth = self._in_words(scene)
-        noun = _NOUNS.get(self.reads, "slot")
+        noun = self._noun
         part_names = [
             f"{noun} {part} (empty)" if empty else f"{noun} {part}" for part, empty in enumerate(self.is_empty[scene])
         ]
@@ -177,20 +159,25 @@ class Inside:
 
     def picture(self, name: str, scene: int, head: int, relation: int) -> bytes:
         """`view`, as a PNG."""
-        experiment = self.result.experiment
-        source = f"{experiment.profile} profile, seed {experiment.seed}"
-        title = f"{name}: scene {scene}, head {head}, relation {relation} ({source})"
+        title = f"{name}: scene {scene}, head {head}, relation {relation} ({self.subject.source})"
         return as_png(head_figure(self.view(scene, head, relation), title))
 
 
-def explore(results: Mapping[str, Result] | Result) -> Explorer:
+def explore(results: Mapping[str, Result | Network] | Result | Network, data: UserData | Task = None) -> Explorer:
     """Controls for a notebook, to see what each head attends to, and the tree that imitates each relation.
 
     Args:
-        results: One result, or several by name. Their reasoners must be fit for `srpr.ancillary`.
+        results: One result or `Network`, or several by name. Their reasoners must be fit for `srpr.ancillary`.
+        data: As in `srpr.ancillary`. If there are networks among several, it is for those alone.
     """
     if isinstance(results, Result):
         results = {f"{results.experiment.encoder} {results.experiment.reasoner}": results}
+    elif isinstance(results, Network):
+        results = {type(results.reasoner).__name__: results}
     if not isinstance(results, Mapping) or not results:
         raise SrprError('Give explore at least one result, as in explore({"mine": result}).')
-    return Explorer({name: Inside(result) for name, result in results.items()})
+    has_networks = any(isinstance(model, Network) for model in results.values())
+    insides = {}
+    for name, model in results.items():
+        insides[name] = Inside(model, data=None if has_networks and isinstance(model, Result) else data)
+    return Explorer(insides)

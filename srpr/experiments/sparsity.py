@@ -1,121 +1,83 @@
-"""The sparsity measures of a finished experiment."""
+"""The sparsity measures of a trained model, and its relations as rules."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from itertools import accumulate, pairwise
+from typing import Any
 
 import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
-from srpr.analysis.pairs import PairRule, Pairs, observe_pairs
-from srpr.analysis.sparsity import Ancillary, observe
+from srpr.analysis.heads import HeadRules, Watched
+from srpr.analysis.pairs import PairRule, Pairs, Properties, observe_pairs
+from srpr.analysis.properties import named_objects
+from srpr.analysis.sparsity import Ancillary, attention_maps, observe
 from srpr.data.task import Task
-from srpr.data.tasks import UserData, with_data
-from srpr.errors import SrprError
+from srpr.data.tasks import UserData
+from srpr.data.user_data import TaskScenes
+from srpr.errors import SrprError, SrprWarning
 from srpr.experiments.inputs import StageInputs, stage_inputs
 from srpr.experiments.result import Result
+from srpr.experiments.subject import Subject, reasoner_name, subject_of
 from srpr.models.batching import in_batches
+from srpr.models.encoders.found_objects import PlaceLast
+from srpr.models.layers import POSITION
+from srpr.models.local.found import ObjectFinder
 from srpr.models.local.looks import widths_of_looks
-from srpr.models.network import relation_weights_of
-from srpr.models.parts import encoder_part
+from srpr.models.network import Network, relation_weights_of
 from srpr.models.reasoners.pair_net import PairNet
-from srpr.settings import PROFILES
 from srpr.training.curriculum import Examples
 
-
-def _name(result: Result) -> str:
-    first = result.stages[0]
-    return " with ".join(map(str, (first.reasoner, *first.extensions)))
-
-
-def check_has_heads(result: Result) -> None:
-    """Refuse a reasoner that does not say which two objects each of its heads selects."""
-    if not isinstance(result, Result):
-        raise SrprError(f"This needs a Result, as srpr.run returns it, not {type(result).__name__}.")
-    if not callable(getattr(result.model.reasoner, "attention", None)):
-        raise SrprError(
-            f"The sparsity measures are for predinet and slot_predinet, not {_name(result)}. "
-            "A reasoner of your own needs an `attention` method: see docs/extending.md."
-        )
+_STANDARD_ERRORS = 2  # by which a model must beat the blind guess, for its rules to mean anything
 
 
 def relation_weights(result: Result) -> Float[np.ndarray, "features relations"]:
     """The matrix that all heads share."""
     weights = relation_weights_of(result.model.reasoner)
     if weights is None:
-        raise SrprError(f"Relation weights are for pair_net, predinet and slot_predinet, not {_name(result)}.")
+        raise SrprError(f"Relation weights are for pair_net, predinet and slot_predinet, not {reasoner_name(result)}.")
     return np.asarray(weights)
-
-
-def _last_task(result: Result, data: UserData) -> Task:
-    stage = result.stages[-1]
-    task = result.tasks[-1]
-    if data is not None:
-        task = with_data(result.experiment.tasks, data)[-1]
-    if task is None:
-        raise SrprError("This model was trained on your own scenes. Pass the same `data` as to srpr.run.")
-    if task.fingerprint != stage.data:
-        raise SrprError(
-            f"These are not the scenes that this model learned {stage.task} from, and trees that are fitted to other "
-            "scenes measure something else. Leave `data` out, or pass what srpr.run was given."
-        )
-    return task
 
 
 def last_inputs(result: Result, data: UserData = None) -> StageInputs:
     """The scenes of the last stage, as its model read them."""
-    return stage_inputs(result.stages[-1], _last_task(result, data), result.pretraining)
+    return stage_inputs(result.stages[-1], subject_of(result, data).task, result.pretraining)
 
 
-def _relates_pairs(result: Result) -> bool:
-    return isinstance(result, Result) and isinstance(result.model.reasoner, PairNet)
-
-
-def _tree_scenes(result: Result, data: UserData, scenes: int | None) -> tuple[np.ndarray, Examples]:
-    """The inputs that trees are fitted on, and the examples that they are scored on."""
-    if scenes is not None and scenes < 1:
-        raise SrprError(f"The trees need at least one scene, not {scenes}.")
-    task = _last_task(result, data)
-    n = scenes or PROFILES[result.experiment.profile].tree_scenes
-    inputs = stage_inputs(result.stages[-1], task, result.pretraining, first=None if task.given else n)
-    rows = task.some_rows(len(inputs.train.scenes), n)
-    return inputs.train.examples.inputs[rows], inputs.held_out[""].examples
-
-
-def _accuracy(result: Result, test: Examples, outputs: Float[np.ndarray, "n outputs"]) -> float:
-    logits = in_batches(result.model.head, outputs, test.questions, size=1000)
-    return 100 * float((logits.argmax(-1) == test.answers).mean())
-
-
-def _pairs(result: Result, data: UserData, scenes: int | None) -> tuple[Pairs, Pairs, Callable[[np.ndarray], float]]:
+def _pairs(subject: Subject, train: Examples, test: Examples) -> tuple[Pairs, Pairs, Callable[[np.ndarray], float]]:
     """The pairs to fit on, those to test on, and the accuracy with other values of the relation on the latter."""
-    fitted_on, tested_on = _tree_scenes(result, data, scenes)
-    test = observe_pairs(result.model, tested_on.inputs)
-    report = eqx.Partial(PairNet.report, result.model.reasoner)
+    tested = observe_pairs(subject.network, test.inputs)
+    report = eqx.Partial(PairNet.report, subject.network.reasoner)
 
     def score(values: Float[np.ndarray, "pairs *one"]) -> float:
-        return _accuracy(result, tested_on, in_batches(report, test.objects, test.with_values(values.ravel())))
+        return subject.accuracy(test, in_batches(report, tested.objects, tested.with_values(values.ravel())))
 
-    return observe_pairs(result.model, fitted_on), test, score
+    return observe_pairs(subject.network, train.inputs), tested, score
 
 
-def ancillary(result: Result, data: UserData = None, scenes: int | None = None, standardise: bool = True) -> Ancillary:
+def ancillary(
+    result: Result | Network, data: UserData | Task = None, scenes: int | None = None, standardise: bool = True
+) -> Ancillary:
     """Trees in the place of a reasoner's relations: fitted on the last stage's training scenes, scored on its test.
 
     Args:
-        result: Of a PrediNet, of `pair_net`, or of a reasoner of your own with an `attention` method.
-        data: What `srpr.run` was given. It is needed only for a result that `srpr.load` opened without its scenes.
-        scenes: How many training scenes the trees see. The default is the profile's.
+        result: A result, or a `Network` that you trained yourself. Its reasoner is a PrediNet, `pair_net`, or one of
+            your own with an `attention` method.
+        data: For a `Network`, a Task with the scenes that it was trained and tested on; of bare scenes, a fifth are
+            held out. For a result that `srpr.load` opened without its scenes, what `srpr.run` was given.
+        scenes: How many training scenes the trees see. The default is the profile's, or 500.
         standardise: Whether each relation is scaled to a variance of 1 first.
     """
-    if _relates_pairs(result):
-        train, test, score = _pairs(result, data, scenes)
-        return Ancillary(train.as_heads(), test.as_heads(), score, standardise)
-    check_has_heads(result)
-    fitted_on, tested_on = _tree_scenes(result, data, scenes)
-    heads = [observe(result.model, inputs) for inputs in (fitted_on, tested_on.inputs)]
-    return Ancillary(heads[0], heads[1], partial(_accuracy, result, tested_on), standardise)
+    subject = subject_of(result, data, scenes)
+    if isinstance(subject.network.reasoner, PairNet):
+        fitted, tested, score = _pairs(subject, *subject.tree_examples())
+        return Ancillary(fitted.as_heads(), tested.as_heads(), score, standardise)
+    subject.check_has_heads()
+    train, test = subject.tree_examples()
+    heads = [observe(subject.network, examples.inputs) for examples in (train, test)]
+    return Ancillary(heads[0], heads[1], partial(subject.accuracy, test), standardise)
 
 
 def refitted_delta_br(result: Result, scenes: int, refits: int) -> list[float]:
@@ -126,7 +88,8 @@ def refitted_delta_br(result: Result, scenes: int, refits: int) -> list[float]:
         scenes: How many are in each set.
         refits: How many sets there are.
     """
-    check_has_heads(result)
+    subject = subject_of(result)
+    subject.check_has_heads()
     inputs = last_inputs(result)
     training = inputs.train.examples.inputs
     if scenes * refits > len(training):
@@ -136,30 +99,72 @@ def refitted_delta_br(result: Result, scenes: int, refits: int) -> list[float]:
     found = []
     for start in range(0, scenes * refits, scenes):
         fitted_on = observe(result.model, training[start : start + scenes])
-        trees = Ancillary(fitted_on, scored_on, partial(_accuracy, result, validation))
+        trees = Ancillary(fitted_on, scored_on, partial(subject.accuracy, validation))
         found.append(trees.measures()["delta_br"])
     return found
 
 
-def _feature_groups(result: Result, features: int) -> dict[str, slice]:
-    """The named parts of an object's looks, where its encoder has such; or else each feature on its own."""
-    first = result.stages[0]
-    widths = {f"feature {number}": 1 for number in range(features)}
-    if encoder_part(first.encoder).reads in ("local_slots", "regions"):
-        widths = widths_of_looks(first.recipe.slot_width)
-    edges = pairwise(accumulate(widths.values(), initial=0))
-    return {name: slice(*edge) for name, edge in zip(widths, edges, strict=True)}
+def _properties(subject: Subject, scenes: TaskScenes, pairs: Pairs) -> Properties:
+    """What a rule about pairs may speak of: measured looks and size, the scenes' own factors, or else each feature."""
+    if isinstance(subject.slots, ObjectFinder):
+        widths = widths_of_looks(subject.slots.slot_shape[1])
+        edges = pairwise(accumulate(widths.values(), initial=0))
+        looks = {name: pairs.objects[..., slice(*edge)] for name, edge in zip(widths, edges, strict=True)}
+        return looks | {"size": subject.slots.widths(scenes.images)[..., None]}
+    factors = {name: values for name, values in (scenes.factors or {}).items() if name not in ("x", "y")}
+    if subject.reads_slots and factors and all(values.shape == pairs.objects.shape[:2] for values in factors.values()):
+        return {name.replace("_", " "): values[..., None] for name, values in factors.items()}
+    first = POSITION if isinstance(subject.network.encoder, PlaceLast) and subject.reads_slots else 0  # as in `slots`
+    looks = range(pairs.objects.shape[-1] - POSITION)
+    return {f"feature {first + number}": pairs.objects[..., number, None] for number in looks}
 
 
-def rules(result: Result, data: UserData = None, scenes: int | None = None) -> PairRule:
-    """The relation of `pair_net` as a few nested rules, with the `accuracy` that the model keeps if it uses them.
+def _pair_rule(subject: Subject) -> PairRule:
+    train, test = subject.scenes
+    fitted, tested, score = _pairs(subject, subject.examples(train), subject.examples(test))
+    return PairRule(fitted, tested, _properties(subject, train, fitted), _properties(subject, test, tested), score)
+
+
+def _watched(subject: Subject, scenes: TaskScenes) -> Watched:
+    objects = named_objects(scenes)
+    examples = subject.examples(scenes)
+    heads = observe(subject.network, examples.inputs)
+    maps = attention_maps(subject.network, examples.inputs)
+    owners = subject.owners(scenes, examples.inputs, maps.shape[-1])
+    return Watched(objects, owners, maps, heads, partial(subject.accuracy, examples))
+
+
+def _why_no_rule(subject: Subject, accuracy: float) -> str | None:
+    """If a model does no better than answering without a look at the scene, there is nothing in it to read."""
+    train, test = (scenes.quiz() for scenes in subject.scenes)
+    guessed = float((train.best_guess(test) == test.answers).mean())
+    error = np.sqrt(guessed * (1 - guessed) / len(test.answers))
+    if accuracy / 100 > guessed + _STANDARD_ERRORS * error:
+        return None
+    return (
+        f"There is no rule to read: on {len(test.answers):,} test scenes the model scores {accuracy:.1f}%, which is no "
+        f"better than a blind guess, at {guessed:.1%}."
+    )
+
+
+def rules(result: Result | Network, data: UserData | Task = None, scenes: int | None = None) -> Any:
+    """A model's relations in words, with the `accuracy` that it keeps if it uses those words. Print them.
+
+    For `pair_net` they are a `PairRule`: a few nested rules on how two objects differ. For a PrediNet they are
+    `HeadRules`: what each head attends to, what is lost without it, and its trees on the scenes' named `factors`.
 
     Args:
-        result: Of an experiment with `reasoner="pair_net"`.
+        result: As in `ancillary`.
         data: As in `ancillary`.
-        scenes: How many training scenes the rules are fitted on. The default is the profile's.
+        scenes: How many training scenes the rules are fitted on. The default is the profile's, or 500.
     """
-    if not _relates_pairs(result):
-        raise SrprError('Rules are read from the Result of an experiment with reasoner="pair_net", and no extension.')
-    train, test, score = _pairs(result, data, scenes)
-    return PairRule(train, test, _feature_groups(result, len(relation_weights(result))), score)
+    subject = subject_of(result, data, scenes)
+    if isinstance(subject.network.reasoner, PairNet):
+        found = _pair_rule(subject)
+    else:
+        subject.check_has_heads()
+        found = HeadRules(*(_watched(subject, some) for some in subject.scenes))
+    found.problem = _why_no_rule(subject, found.model_accuracy) or found.problem
+    if found.problem:
+        warnings.warn(found.problem, SrprWarning, stacklevel=2)
+    return found

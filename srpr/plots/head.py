@@ -16,8 +16,9 @@ ALPHA = 0.02
 SIDES = ("a", "b")
 HOW_TO_READ = (
     "A head picks two vectors, a and b, and a relation is one number that compares them. The tree imitates that "
-    "number. In it, b.f16 would be feature 16 of the vector that b attends to most, and x and y are the two features "
-    "that stand for position. A leaf gives the relation in standard deviations from its mean. The tree is pruned at "
+    "number. In it, b.f16 would be feature 16 of the vector that b attends to most. Its x and y are named only where "
+    "the encoder appends them: on true objects, every feature is a learned mix. A leaf gives the relation in standard "
+    "deviations from its mean. The tree is pruned at "
     f"α = {ALPHA:g}, which keeps only the tests that explain, on average, over {ALPHA:.0%} of the relation's variance."
 )
 _MOST_PARTS = 6  # that get a picture of their own

@@ -36,14 +36,22 @@ def weight_maps(weights: Mapping[str, Float[np.ndarray, "features relations"]]) 
         largest = np.abs(weight).max(0).clip(_TINY)
         axis.imshow((weight / largest).T, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
         axis.set(title=title, ylabel="relation", yticks=range(0, weight.shape[1], 2))
-    axes[-1, 0].set_xlabel("feature (the last two are x and y)")
+    axes[-1, 0].set_xlabel("feature (a head also passes on the last two)")
     figure.colorbar(axes[0, 0].images[0], ax=axes, label="weight ÷ the relation's largest", shrink=0.7)
     return figure
 
 
-def pair_names(features: int) -> list[str]:
-    """Names for a tree's inputs: the features of object a, then those of object b."""
-    return [f"{side}.{name}" for side in "ab" for name in (*(f"f{i}" for i in range(features - 2)), "x", "y")]
+def pair_names(features: int, places: bool = True) -> list[str]:
+    """Names for a tree's inputs: the features of object a, then those of object b.
+
+    Args:
+        features: The width of an object.
+        places: Whether its last two features are its x and y. On `gt` they are not: they are learned like the rest.
+    """
+    names = [f"f{number}" for number in range(features)]
+    if places:
+        names[-2:] = ["x", "y"]
+    return [f"{side}.{name}" for side in "ab" for name in names]
 
 
 def pruned(

@@ -66,7 +66,7 @@ class Outlined(NamedTuple):
     present: Bool[Array, "*n slots"]
 
 
-def spread_over(images: Images, most: int) -> Images:
+def spread_over(images: Images, most: int) -> UInt8[np.ndarray, "few height width 3"]:
     """Up to `most` of the images, from all through them."""
     return images[:: max(1, len(images) // most)][:most]
 

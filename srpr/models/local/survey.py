@@ -10,7 +10,7 @@ import cv2
 import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, UInt8
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.metrics.cluster import contingency_matrix
@@ -86,7 +86,7 @@ def _place_is_enough(images: Images, seen: Salience, slots: int, size: float) ->
     return bool(right >= _NEARLY_ALL * seen.salient.sum())
 
 
-def surveyed(images: Images) -> Images:
+def surveyed(images: Images) -> UInt8[np.ndarray, "few height width 3"]:
     """A few of the images, from all through them."""
     return spread_over(images, SURVEYED)
 

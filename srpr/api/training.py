@@ -1,18 +1,22 @@
 """The steps that `srpr.run` takes, for a notebook that shows one of them."""
 
+from srpr.experiments.controls import untrained
 from srpr.experiments.inputs import stage_inputs
 from srpr.experiments.slots import JUDGED_ON, load_slots, snapshots
-from srpr.settings import PROFILES
+from srpr.settings import PROFILES, Pretraining
 from srpr.training.curriculum import train_network, transfer
-from srpr.training.pretraining import PRETRAINING_TASKS
+from srpr.training.pretraining import PRETRAINING_TASKS, untrained_slots
 
 __all__ = [
     "JUDGED_ON",
     "PRETRAINING_TASKS",
     "PROFILES",
+    "Pretraining",
     "load_slots",
     "snapshots",
     "stage_inputs",
     "train_network",
     "transfer",
+    "untrained",
+    "untrained_slots",
 ]

@@ -14,8 +14,10 @@ from srpr.errors import SrprError
 from srpr.experiments.describe import as_words, differences
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.result import Result
+from srpr.models.extensions.relation_mask import RelationMask
+from srpr.paper.table1 import CODE
 from srpr.settings import PROFILES, Stage1, Stage2
-from srpr.store.tables import VARIANT, Row
+from srpr.store.tables import SHIPPED_RUN, VARIANT, Row
 
 AUTHORS_FILE = "SRPR_COLUMN_PATTERNS"  # the environment variable that names a 3task_col_patts file to score on
 _CURVE_POINTS = 20
@@ -31,9 +33,22 @@ def _cell(experiment: Experiment) -> Row:
     }
 
 
+def _pretraining(first: Stage1) -> Row:
+    """The folder of the slots that a run read."""
+    slots = first.pretraining
+    return {"pretraining": f"{slots.label}-{slots.digest}" if slots else "none"}
+
+
+def _origin(result: Result) -> Row:
+    """The version of any code of the user's, and a mark if the run was shipped."""
+    code = result.stages[0].code
+    version = {CODE: f"v{code}"} if code else {}
+    return version | ({SHIPPED_RUN: True} if result.shipped else {})
+
+
 def identity(experiment: Experiment) -> Row:
-    """The columns that say which cell of a table an experiment belongs to, and its hash."""
-    return _cell(experiment) | {"settings": experiment.digest}
+    """The columns that say which cell of a table an experiment belongs to, its hash, and its pretraining."""
+    return _cell(experiment) | {"settings": experiment.digest} | _pretraining(experiment.stage1())
 
 
 def variant(experiment: Experiment, fingerprints: Collection[str | None] = (), besides: Collection[str] = ()) -> Row:
@@ -44,9 +59,9 @@ def variant(experiment: Experiment, fingerprints: Collection[str | None] = (), b
 
 def identity_of(result: Result, besides: Collection[str] = ()) -> Row:
     """The columns of `identity` and of `variant`, for a result, which also knows the scenes that it was given."""
-    digest = {"settings": result.runs[-1].record["digest"]}
+    runs = {"settings": result.runs[-1].record["digest"]} | _pretraining(result.stages[0])
     fingerprints = [stage.data for stage in result.stages]
-    return _cell(result.experiment) | digest | variant(result.experiment, fingerprints, besides)
+    return _cell(result.experiment) | runs | variant(result.experiment, fingerprints, besides) | _origin(result)
 
 
 def columns_of(result: Result) -> dict[str, str]:
@@ -61,8 +76,10 @@ def table1_rows(result: Result) -> list[Row]:
     metrics = result.metrics
     is_curriculum = len(result.stages) == 2
     which = identity_of(result)
+    live_units = {name: metrics[name] for name in ("stage1_live_units", "live_units") if name in metrics}
     return [
         which
+        | live_units
         | {
             "benchmark": column,
             "accuracy": metrics[f"{prefix}accuracy"],
@@ -75,6 +92,24 @@ def table1_rows(result: Result) -> list[Row]:
     ]
 
 
+def extension_rows(name: str, result: Result, baseline: Result) -> list[Row]:
+    """An extension's cells beside the same model's without it."""
+    reasoner = result.model.reasoner
+    gates = {"open_gates": int((reasoner.gates() > 0).sum())} if isinstance(reasoner, RelationMask) else {}
+    prefixes = columns_of(result)
+    rows = []
+    for row, plain in zip(table1_rows(result), table1_rows(baseline), strict=True):
+        validation = f"validation_{prefixes[row['benchmark']]}accuracy"
+        beside = {
+            "variant": plain["variant"],
+            "baseline": plain["accuracy"],
+            "validation_accuracy": result.metrics[validation],
+            "validation_baseline": baseline.metrics[validation],
+        }
+        rows.append({"extension": name} | row | beside | gates)
+    return rows
+
+
 def curve_rows(result: Result) -> list[Row]:
     """Stage 1's training accuracy, averaged over each twentieth of its steps."""
     first = result.stages[0]
@@ -83,6 +118,7 @@ def curve_rows(result: Result) -> list[Row]:
     parts = curve.groupby(part_of_row).agg({"step": "max", "accuracy": "mean"})
     of_stage2 = [f"transfer_{name}" for name in result.experiment.transfer]
     which = _cell(result.experiment) | {"task": first.task} | variant(result.experiment, [first.data], of_stage2)
+    which |= _origin(result)
     del which["benchmark"]
     return [
         which | {"step": int(step), "accuracy": round(accuracy, 1)}

@@ -12,8 +12,8 @@ from srpr.experiments.inputs import Reading
 from srpr.models.build import build_network
 from srpr.models.parts import model_name
 from srpr.paper.study import Study
-from srpr.paper.sweep import SWEPT
 
+SWEPT = (("cnn", "predinet"), ("sa", "slot_predinet"))  # the models of the paper's sweep
 ONE_FEATURE = "a difference in one feature"
 NOISE = "noise"
 _FEATURES = 34  # of an object, as a PrediNet reads it

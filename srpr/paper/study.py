@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SMOKE_WARNING = "smoke test of a few steps: these numbers are not results"
+_TESTED_ON_CUES = ("faithful", "repaired")
 _TAKES_SHIPPED = (
     "This notebook takes **trained runs that ship with srpr**, and scores them afresh on the test scenes. Their "
     "learning curves, validation scores and untrained controls are the recorded ones. To train them yourself, set "
@@ -80,6 +81,7 @@ class Study:
         self.store = Store(self.out / "store")
         self.store.check()
         self._was_shipped: dict[str, bool] = {}  # by the hash of each run that it has used
+        self._seeds: set[int] = set()  # of those runs
         keep_compiled()
 
     def __repr__(self) -> str:
@@ -96,8 +98,10 @@ class Study:
     @property
     def caption(self) -> str:
         """What to write under a table or figure of this study. It speaks of the runs that it has used so far."""
-        marks = list(self._was_shipped.values()) or [False]
-        return provenance(pd.DataFrame({"profile": self.profile, "seed": self.seed, SHIPPED_RUN: marks}), computed=True)
+        marks = set(self._was_shipped.values()) or {False}
+        seeds = self._seeds or {self.seed}
+        used = [{"profile": self.profile, "seed": seed, SHIPPED_RUN: mark} for seed in seeds for mark in marks]
+        return provenance(pd.DataFrame(used), computed=True)
 
     def experiment(self, **fields: Any) -> Experiment:
         """An experiment with this study's profile and seed."""
@@ -105,8 +109,12 @@ class Study:
 
     def run(self, **fields: Any) -> Result:
         """Run such an experiment, or load it if it has been run."""
-        result = run(self.experiment(**fields), self.out, shipped=self.shipped)
+        return self._used(run(self.experiment(**fields), self.out, shipped=self.shipped))
+
+    def _used(self, result: Result) -> Result:
+        """Note where a result comes from, for the caption and for the rows that name its hash."""
         self._was_shipped |= {stage.digest: result.shipped for stage in result.stages}
+        self._seeds.add(result.experiment.seed)
         return result
 
     def pretraining(self, dataset: str, kind: Kind = "small") -> Run:
@@ -167,18 +175,16 @@ class Study:
 
         A result that differs from the plain experiment of its cell gets a row of its own, named in `variant`.
         """
-        self.record("table1", table1_rows(result))
-        mark = {SHIPPED_RUN: True} if result.shipped else {}  # a curve's rows have no hash to tell by
-        points = [{"profile": self.profile, "seed": self.seed} | row | mark for row in curve_rows(result)]
-        tables.record(self.out, "curves", points, whole_curves=True)
+        self.record("table1", table1_rows(self._used(result)))
+        tables.record(self.out, "curves", curve_rows(result), whole_curves=True)
         self.record("question_kinds", question_kind_rows(result))
         self.record("held_out", held_out_rows(result))
-        if self.settings.replicates:
+        if self.profile in _TESTED_ON_CUES:
             self.record("cue_use", cue_rows(result))
 
     def cells(self, results: Iterable[Result]) -> pd.DataFrame:
         """The cells of Table 1 that some results fill, beside the paper's."""
-        rows = pd.DataFrame([row for result in results for row in table1_rows(result)])
+        rows = pd.DataFrame([row for result in results for row in table1_rows(self._used(result))])
         return summarise(rows, tables.reference("paper_table1"))
 
     def table(self, name: str, whole: bool = False) -> tuple[pd.DataFrame, str]:
@@ -203,8 +209,8 @@ class Study:
 
         Args:
             figure: Any Matplotlib figure.
-            name: Of the file. This study's seed is added, unless the figure has a caption of its own.
-            caption: Where its numbers come from, if that is not just this profile and seed.
+            name: Of the file. This study's seed is added, unless the caption is another than its own.
+            caption: Where its numbers come from: `study.caption`, or what `table` returned.
             formats: Any of "png", "pdf" and "svg". A name that ends in one of them is saved as that.
         """
         from srpr.plots.saving import FORMATS, as_file
@@ -213,8 +219,30 @@ class Study:
         stem, _, ending = name.rpartition(".")
         if ending in FORMATS:
             name, formats = stem, [ending]
-        captioned(figure, caption or self.caption)
-        seed = "" if caption else f"-seed{self.seed}"
+        if caption or self.profile == "smoke":
+            captioned(figure, caption or SMOKE_WARNING)
+        seed = f"-seed{self.seed}" if caption in (None, self.caption) else ""
         for format in [formats] if isinstance(formats, str) else formats:
             write(self.out / "figures" / f"{name}{seed}.{format}", as_file(figure, format))
         return figure
+
+
+def rows_of(study: Study, name: str, profile: str, whole: bool = False) -> tuple[pd.DataFrame, str]:
+    """A profile's plain rows, and a caption that says where they come from. There may be none.
+
+    Args:
+        study: Its output folder is read if it has that profile. Otherwise the rows are the committed ones.
+        name: Of the table.
+        profile: Whose rows are wanted.
+        whole: Whether the study's rows count only if they cover all that the committed ones do.
+    """
+    is_committed = name in tables.reference_names(profile)
+    own = tables.plain(study.own_rows(name))
+    if study.profile == profile and not own.empty:
+        falls_short = whole and is_committed and not tables.covers(name, own, profile)
+        if not falls_short:
+            return own, provenance(own, computed=True)
+    if not is_committed:
+        return pd.DataFrame(), f"the {profile} profile has no rows of {name}.csv"
+    committed = tables.plain(tables.reference(name, profile))
+    return committed, provenance(committed, computed=False)

@@ -5,9 +5,19 @@ import pandas as pd
 
 from srpr.analysis.effects import check_columns
 from srpr.models.parts import model_name
-from srpr.paper.models import MODELS
 from srpr.store.tables import VARIANT
 
+MODELS = (  # Table 1's rows
+    ("sa", "mha"),
+    ("cnn", "predinet"),
+    ("gt", "slot_predinet"),
+    ("sa", "slot_predinet"),
+    ("cnn", "relation_net"),
+    ("gt", "relation_net"),
+    ("sa", "relation_net"),
+)
+CURRICULA = ("bc_cp", "bc_rm", "rm_rp")
+CODE = "code"  # the column that tells one version of a user's own part from another
 CELL = ["encoder", "reasoner", "benchmark"]
 COLUMNS = {
     "bc_cp": "BC→CP",
@@ -21,14 +31,18 @@ _TITLES = COLUMNS | {
     "soc_colours_nonrelational": "Non-relational (colours)",
     "soc_colours_relational": "Relational (colours)",
 }
-GAME = "Relations Game"
-CLEVR = "Sort-of-CLEVR"
+_RELATIONAL_CHANCE = 100 * (1 / 2 + 1 / 2 + 1 / 6) / 3  # a uniform guess among the answers that fit
+CHANCE = dict.fromkeys([*COLUMNS, "between_columns", "row_matching"], 50.0) | {
+    "soc_relational": _RELATIONAL_CHANCE,
+    "sort_of_clevr": (50 + _RELATIONAL_CHANCE) / 2,
+}
 STUCK_BELOW = 60  # percent. A stage 1 that ends under this never learned its task
 LEAST_TOLERANCE = 3  # points
-AGREEMENTS = ("agrees", "above", "below")
 LEGEND = (
     "In brackets: the paper's mean. Non-relational and Relational are Sort-of-CLEVR's two halves.\n"
-    f"↑ above the paper   ↓ below it   † stage 1 stayed under {STUCK_BELOW}% on a seed   ‡ no better than its control"
+    f"↑ above the paper, or ↓ below it, by over {LEAST_TOLERANCE} points and twice its standard deviation   "
+    "= both at chance\n"
+    f"† stage 1 stayed under {STUCK_BELOW}% on a seed   ‡ no better than its control"
 )
 
 
@@ -37,14 +51,21 @@ def column_title(benchmark: str) -> str:
     return _TITLES.get(benchmark, benchmark)
 
 
+def _versions(rows: pd.DataFrame, said: pd.Series) -> list[str]:
+    """Such as "version 2", where one name has stood for different code."""
+    if CODE not in rows:
+        return [""] * len(rows)
+    cell = [rows[name] for name in (*CELL, "task") if name in rows]
+    numbers = rows[CODE].fillna("").groupby([*cell, said]).transform(lambda codes: pd.factorize(codes)[0] + 1)
+    return [f"version {number}" if number > 1 else "" for number in numbers]
+
+
 def variants(rows: pd.DataFrame) -> pd.Series:
     """How each row differs from the plain experiment of its cell. It is empty for the plain one."""
-    said = rows[VARIANT].fillna("").tolist() if VARIANT in rows else [""] * len(rows)
-    has_positions = rows["positions"].ne(False).tolist() if "positions" in rows else [True] * len(rows)
-    words = [
-        variant if positions else f"positions=False, {variant}".removesuffix(", ")
-        for variant, positions in zip(said, has_positions, strict=True)
-    ]
+    said = pd.Series(rows[VARIANT].fillna("") if VARIANT in rows else "", rows.index)
+    has_positions = rows["positions"].ne(False) if "positions" in rows else [True] * len(rows)
+    positions = ["" if has else "positions=False" for has in has_positions]
+    words = [", ".join(filter(None, parts)) for parts in zip(positions, said, _versions(rows, said), strict=True)]
     return pd.Series(words, rows.index, dtype=str)
 
 
@@ -81,6 +102,7 @@ def summarise(rows: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
 
     A cell's `agreement` is "agrees" when its mean is within a tolerance of the paper's, and otherwise "above" or
     "below". The tolerance is the larger of 3 points and twice the paper's spread. `reached` means not below.
+    `at_chance` means that both means are within 3 points of chance, so that their agreement says nothing.
     A variant, or a cell that the paper lacks, is compared with nothing, so these are missing for it.
     """
     check_columns(rows, ["accuracy", "stage1_accuracy", "control_accuracy"])
@@ -101,27 +123,17 @@ def summarise(rows: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
     tolerance = np.maximum(LEAST_TOLERANCE, 2 * cells["paper_sd"])
     agreement = pd.Series(np.select([gap > tolerance, gap < -tolerance], ["above", "below"], "agrees"))
     in_paper = cells["paper"].notna()
+    higher = np.maximum(cells["mean"], cells["paper"])
     cells = cells.assign(
         agreement=agreement.where(in_paper),
         reached=agreement.ne("below").where(in_paper),
+        at_chance=agreement.eq("agrees") & (higher <= cells["benchmark"].map(CHANCE) + LEAST_TOLERANCE),
         stuck=cells["worst_stage1"] < STUCK_BELOW,
         no_gain=cells["mean"] <= cells["control"],
     )
     model_places = cells["model"].map(list(models_in_order(cells)).index)
     benchmark_places = cells["benchmark"].map(benchmarks_in_order(cells).index)
     return cells.iloc[np.lexsort([benchmark_places, model_places])].reset_index(drop=True)
-
-
-def compared(rows: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
-    """Those cells of `summarise` that the paper has too, each with its `dataset`."""
-    cells = summarise(rows, paper)
-    cells = cells.loc[cells["paper"].notna()]
-    return cells.assign(dataset=[CLEVR if name.startswith("soc") else GAME for name in cells["benchmark"]])
-
-
-def tally(cells: pd.DataFrame) -> dict[str, int]:
-    """How many of the paper's cells agree with it, how many are above it, and how many below."""
-    return {agreement: list(cells["agreement"]).count(agreement) for agreement in AGREEMENTS}
 
 
 def grid(cells: pd.DataFrame, values: "pd.Series | list[str]") -> pd.DataFrame:
@@ -142,6 +154,7 @@ def as_text(cells: pd.DataFrame) -> pd.DataFrame:
             "‡": cell["no_gain"],
             "↑": cell["agreement"] == "above",
             "↓": cell["agreement"] == "below",
+            "=": cell["at_chance"],
         }
         marks = "".join(mark for mark in applies if applies[mark])
         return f"{cell['mean']:.1f}{spread}{published} {marks:<2}"

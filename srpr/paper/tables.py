@@ -7,22 +7,26 @@ from pathlib import Path
 import pandas as pd
 
 from srpr.errors import SrprError, check_choice
+from srpr.paper.table1 import CODE
 from srpr.store.files import locked
 from srpr.store.places import REFERENCE
 from srpr.store.tables import SHIPPED_RUN, VARIANT, Layout, Row, merge_rows, read_table
 
 CELL = ("profile", "encoder", "reasoner", "benchmark", "seed")
 KEYS = {  # the columns that name a row of each table
-    "table1": (*CELL, VARIANT),
-    "curves": ("profile", "encoder", "reasoner", "task", "seed", VARIANT, "step"),
-    "question_kinds": (*CELL, VARIANT, "question", "kind"),
-    "held_out": (*CELL, VARIANT, "objects"),
-    "cue_use": (*CELL, VARIANT, "task", "cue"),
+    "table1": (*CELL, VARIANT, CODE),
+    "curves": ("profile", "encoder", "reasoner", "task", "seed", VARIANT, CODE, "step"),
+    "question_kinds": (*CELL, VARIANT, CODE, "question", "kind"),
+    "held_out": (*CELL, VARIANT, CODE, "objects"),
+    "cue_use": (*CELL, VARIANT, CODE, "task", "cue"),
     "colour_questions": (*CELL, VARIANT),
+    "readings": (*CELL, "reading"),
+    "oracle": ("profile", "units", "seed"),
+    "remedies": (*CELL, "standardised", "batch_size"),
     "shortcuts": ("task", "cue"),
     "follow_ups": ("change", *CELL),
     "search": (*CELL, "learning_rate"),
-    "sweeps": (*CELL, VARIANT, "positions", "attention", "penalty", "strength"),
+    "sweeps": (*CELL, VARIANT, CODE, "positions", "attention", "penalty", "strength"),
     "strengths": (*CELL, "positions", "penalty", "strength"),
     "refits": (*CELL, "positions", "scenes", "refit"),
     "tree_scales": ("profile", "relation", "seed"),
@@ -39,9 +43,10 @@ KEYS = {  # the columns that name a row of each table
     "rules": CELL,
     "general": ("profile", "encoder", "reasoner", "benchmark", "layout", "objects", "seed"),
     "discovery": ("profile", "model", "dataset", "seed"),
+    "learned_rules": ("dataset", "problem", "model", "examples", "seed"),
 }
-_DEFAULTS = {VARIANT: "", "positions": True}
-REFERENCE_FOLDERS = {"cpu": REFERENCE, "faithful": REFERENCE / "faithful"}
+_DEFAULTS = {VARIANT: "", CODE: "", "positions": True}
+REFERENCE_FOLDERS = {"cpu": REFERENCE, "faithful": REFERENCE / "faithful", "repaired": REFERENCE / "repaired"}
 
 
 def _layout(name: str, keys: Sequence[str] = ()) -> Layout:
@@ -72,7 +77,7 @@ def reference(name: str, profile: str = "cpu") -> pd.DataFrame:
 
     Args:
         name: "table1", "sweeps", "paper_table1", and so on. docs/formats.md lists them.
-        profile: "faithful" is the replication, and "cpu" has our tuned recipes.
+        profile: "faithful" is the replication, "cpu" has our tuned recipes, and "repaired" has a few tables.
     """
     check_choice("profile with reference results", profile, REFERENCE_FOLDERS)
     check_choice("table", name, reference_names(profile))

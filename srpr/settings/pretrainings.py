@@ -51,12 +51,12 @@ BROADCAST = {
 }
 
 
-def _warm(start: Pretraining, steps: int) -> Pretraining:
+def _warm(start: Pretraining, held: float) -> Pretraining:
     """The paper's decoder and loss, on an encoder and a Slot Attention that have already learned to bind."""
     return start.changed(
         start=start,
-        held=0.2,
-        schedule=_NO_DECAY.changed(steps=steps, learning_rate=2e-3),
+        held=held,
+        schedule=_NO_DECAY.changed(steps=8000, learning_rate=2e-3),
         sprites=None,
         pointwise=Pointwise(widths=(48, 48, 48), octaves=2),
         pixel_stride=1,
@@ -65,8 +65,8 @@ def _warm(start: Pretraining, steps: int) -> Pretraining:
 
 
 WARM = {
-    "relations_game": _warm(SPRITES["relations_game"], steps=12_000),
-    "sort_of_clevr": _warm(SPRITES["sort_of_clevr"], steps=8000),
+    "relations_game": _warm(SPRITES["relations_game"], held=0.5),
+    "sort_of_clevr": _warm(SPRITES["sort_of_clevr"], held=0.2),
 }
 
 _ADAM = Schedule(steps=500_000, batch_size=64, learning_rate=4e-4, warmup=10_000, optimiser="adam", half_life=100_000)

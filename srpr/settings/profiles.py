@@ -1,15 +1,12 @@
-"""The five profiles. A profile is only data: sizes, steps and seeds. docs/profiles.md gives the reasons."""
+"""The profiles. A profile is only data: sizes, steps and seeds. docs/profiles.md gives the reasons."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from srpr._moved import names_moved_from
 from srpr.errors import check_choice
 from srpr.settings import pretrainings, recipes
 from srpr.settings.pretrainings import Kind
 from srpr.settings.schema import Pretraining, Recipe, Size
-
-__getattr__ = names_moved_from(__name__)
 
 SHIPPED_SEEDS = {"relations_game": 2, "sort_of_clevr": 1}  # the best FG-ARI on validation scenes
 BIG_SEED = 0  # the only one that is shipped
@@ -31,9 +28,6 @@ class Profile:
     slot_sizes: tuple[Size, ...] = ("small", "big")  # that Table 2 analyses
     matched_slots: int = 20_000  # that it fits its boosted trees on, for each model
     tree_scenes: int = 500  # that each ancillary tree is fitted on; the sweep fits 46,080 trees
-    whole_sweep: bool = False  # and every removal of objects, and every extension
-    side_experiments: bool = False  # whether the first seed also runs the searches, and the follow-ups to Table 1
-    replicates: bool = False  # whether its Table 1 is the replication, with the cues and the second Sort-of-CLEVR
     further_sweep_seeds: tuple[int, ...] = ()  # these run only the sweep, and share the pretrainings of `seeds`
 
     @property
@@ -46,10 +40,6 @@ class Profile:
         if seed in self.further_sweep_seeds:
             return self.seeds[seed % len(self.seeds)]
         return seed
-
-    def leads(self, seed: int) -> bool:
-        """Whether this is the seed that runs the side experiments."""
-        return self.side_experiments and seed == self.seeds[0]
 
 
 _FOUR_SEEDS = (0, 1, 2, 3)
@@ -91,8 +81,6 @@ PROFILES = {
         slots=pretrainings.SPRITES,
         own_slot_steps=20_000,
         analysis_scenes=2000,
-        whole_sweep=True,
-        side_experiments=True,
     ),
     "faithful": Profile(
         seeds=_FOUR_SEEDS,
@@ -103,7 +91,6 @@ PROFILES = {
         analysis_scenes=2000,
         slot_sizes=("small",),
         tree_scenes=1000,
-        replicates=True,
         further_sweep_seeds=tuple(range(4, 12)),
     ),
     "paper": Profile(
@@ -114,9 +101,14 @@ PROFILES = {
         own_slot_steps=500_000,
         analysis_scenes=2000,
         tree_scenes=10_000,
-        whole_sweep=True,
     ),
 }
+PROFILES["repaired"] = replace(
+    PROFILES["faithful"],
+    recipe=recipes.REPAIRED,
+    transfer=_TRANSFER.changed(steps=10_000, plateau=recipes.PAST_THE_SHORTCUTS),
+    slots=pretrainings.WARM,
+)
 
 
 def pretraining(profile: str, dataset: str, seed: int, kind: Kind = "small") -> Pretraining:

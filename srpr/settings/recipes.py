@@ -124,6 +124,20 @@ FAITHFUL = Recipes(
     ),
 )
 
+PAST_THE_SHORTCUTS = Plateau(check_every=500, least_steps=4000, least_gain=1.0, least_accuracy=90, keeps_best=True)
+REPAIRED = Recipes(
+    FAITHFUL.usual.changed(plateau=PAST_THE_SHORTCUTS, standardised=True),
+    (
+        Where({"batch_size": 128, "scenes": 200_000}, tasks=_RM),
+        Where({"steps": 20_000, "batch_size": 32, "scenes": 30_000, "head": (16,)}, tasks=_SOC),
+        Where({"learning_rate": 2e-3}, _CNN),
+        Where({"g": (64,) * 4, "f": (128, 128, 100, 100), "key_size": None}, reasoners=_RELATION_NET),
+        Where({"learning_rate": 2e-3}, reasoners=_RELATION_NET),
+        Where({"g": (32,) * 4}, _CNN, _RELATION_NET),
+        Where({"pool": 3}, _CNN, _PAIRWISE, _SOC),
+    ),
+)
+
 PAPER = Recipes(
     Recipe(
         steps=100_000,

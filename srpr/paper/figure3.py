@@ -1,8 +1,7 @@
-"""The sweep's figures. Colour is the model, the marker is the attention rule, and a dot is a seed."""
+"""The paper's Figure 3, for any runs. Colour is the model, the marker is the attention rule, and a dot is a seed."""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from typing import Any
 
 import pandas as pd
 from matplotlib.artist import Artist
@@ -11,11 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from srpr.errors import SrprError, check_choice
-from srpr.paper.figures.colours import COLOURS
-from srpr.paper.figures.labels import add_legend, wrapped
+from srpr.paper.figures import CHANCE_LINE, COLOURS, add_legend
 from srpr.paper.scales import NOISE, ONE_FEATURE, untrained_name
-from srpr.paper.sweep import RULES
-from srpr.paper.table1 import COLUMNS, benchmarks_in_order, column_title, models_in_order, named, variants
+from srpr.paper.table1 import CHANCE, benchmarks_in_order, column_title, models_in_order, named
 from srpr.plots.style import panels, plain_text
 
 MEASURES = {
@@ -28,11 +25,10 @@ MEASURES = {
 FIGURE_3 = ("accuracy", "delta_br", "feature_entropy", "tree_complexity")  # the paper's four columns
 _LABELS = MEASURES | {"delta_hard": "loss from hard attention (points)"}
 _PENALTIES = {"none": "none", "l1": "L1", "entropy": "ent."}
-_MARKERS = dict(zip(RULES, "os^", strict=True))
+_MARKERS = {"softmax": "o", "sparsemax": "s", "gumbel": "^"}
 _OTHER_MARKERS = "DvP*X"
 _RULES_WIDTH = 0.78  # of the room for one penalty setting, which its attention rules share
 _RING = {"marker": "o", "linestyle": "", "markerfacecolor": "none", "color": "black", "markersize": 8}
-_CHANCE_LINE = {"color": "0.5", "linestyle": ":"}
 _SCALE_LINES = {
     "untrained": {"color": "0.25", "linestyle": "--", "linewidth": 0.9},
     ONE_FEATURE: {"color": "#6a3d9a", "linestyle": "-.", "linewidth": 0.9},
@@ -75,13 +71,13 @@ def _placed(rows: pd.DataFrame, settings: list[Setting], rules: list[str]) -> pd
     return rows.assign(x=places + from_middle * _RULES_WIDTH / len(rules))
 
 
-def _dots(axis: Axes, rows: pd.DataFrame, x: str, y: str, markers: Mapping[str, str], look: dict) -> None:
+def _dots(axis: Axes, rows: pd.DataFrame, measure: str, markers: Mapping[str, str], colour: str) -> None:
     """A dot for each row, or a ring if it is ringed."""
     for rule, marker in markers.items():
         own = rows.loc[(rows["attention"] == rule) & ~rows["is_ringed"]]
-        axis.plot(own[x], own[y], marker, markersize=4.5, alpha=0.75, **look)
+        axis.plot(own["x"], own[measure], marker, color=colour, markersize=4.5, markeredgewidth=0, alpha=0.75)
     rings = rows.loc[rows["is_ringed"]]
-    axis.plot(rings[x], rings[y], **_RING)
+    axis.plot(rings["x"], rings[measure], **_RING)
 
 
 def _legend(rows: pd.DataFrame, markers: Mapping[str, str]) -> dict[str, Artist]:
@@ -135,10 +131,10 @@ def by_prior(
         for axis, measure in zip(line, measures, strict=True):
             for shaded in range(1, len(settings), 2):
                 axis.axvspan(shaded - 0.5, shaded + 0.5, color="0.95", linewidth=0)
-            _dots(axis, own, "x", measure, markers, {"color": COLOURS[model], "markeredgewidth": 0})
+            _dots(axis, own, measure, markers, COLOURS[model])
             axis.plot(own.loc[~own["is_ringed"]].groupby("x")[measure].mean(), "_", color="black", markersize=7)
-            if measure == "accuracy" and benchmark in COLUMNS:
-                legend["chance"] = axis.axhline(50, **_CHANCE_LINE)
+            if measure == "accuracy" and benchmark in CHANCE:
+                legend["chance"] = axis.axhline(CHANCE[benchmark], **CHANCE_LINE)
             for kind, level in _scale_of(scales, model, measure).items():
                 legend[kind] = axis.axhline(level, **_SCALE_LINES[kind])
             axis.set(ylabel=_LABELS.get(measure, measure), xlim=(-0.5, len(settings) - 0.5))
@@ -147,58 +143,4 @@ def by_prior(
         axis.set_xticks(range(len(settings)), [_tick(*setting) for setting in settings])
         axis.set_xlabel("penalty and strength")
     add_legend(figure, legend, per_row=max(4, 2 * len(measures)))
-    return figure
-
-
-def accuracy_against_complexity(
-    rows: pd.DataFrame, ringed: pd.DataFrame | None = None, scales: pd.DataFrame | None = None
-) -> Figure:
-    """Every run of the sweep: the top left is accurate and simple. A variant's dots are hollow.
-
-    The arguments are those of `by_prior`.
-    """
-    rows = _together(rows, ringed)
-    benchmarks = benchmarks_in_order(rows)
-    markers = _markers(rows)
-    varied = set(rows.loc[variants(rows) != "", "model"])
-    figure, (axes,) = panels(1, len(benchmarks), (max(8, 0.5 + 3.5 * len(benchmarks)), 3.9), sharex=True, sharey=True)
-    legend = _legend(rows, markers)
-    for axis, benchmark in zip(axes, benchmarks, strict=True):
-        for name, model in models_in_order(rows).items():
-            look: dict[str, Any] = {"color": COLOURS[model], "fillstyle": "none" if name in varied else "full"}
-            own = rows.loc[(rows["benchmark"] == benchmark) & (rows["model"] == name)]
-            _dots(axis, own, "tree_complexity", "accuracy", markers, look)
-            legend[name] = Line2D([], [], marker="o", linestyle="", markersize=8, **look)
-            for kind, level in _scale_of(scales, model, "tree_complexity").items():
-                if kind == "untrained":
-                    style = _SCALE_LINES[kind] | {"color": COLOURS[model]}
-                    legend[untrained_name(*model)] = axis.axvline(level, **style)
-                else:
-                    legend[kind] = axis.axvline(level, **_SCALE_LINES[kind])
-        if benchmark in COLUMNS:
-            legend["chance"] = axis.axhline(50, **_CHANCE_LINE)
-        axis.set(title=wrapped(column_title(benchmark)), xlabel=MEASURES["tree_complexity"])
-    axes[0].set_ylabel(MEASURES["accuracy"])
-    add_legend(figure, legend, per_row=max(3, 2 * len(benchmarks) - 1))
-    return figure
-
-
-def against_tree_scenes(moves: pd.DataFrame) -> Figure:
-    """ΔBR, and how far a refit moves it, against the scenes that the trees see. `moves` is from `refit_moves`."""
-    figure, ((size, movement),) = panels(1, 2, (9, 3.4), sharex=True)
-    legend = {}
-    for name, model in models_in_order(moves).items():
-        own = moves.loc[moves["model"] == name]
-        look = {"color": COLOURS[model], "marker": "o", "linestyle": "-" if own["positions"].all() else "--"}
-        (legend[name],) = size.plot(own["scenes"], own["delta_br"], **look)
-        movement.plot(own["scenes"], own["move"], **look)
-    legend["one point"] = movement.axhline(1, **_CHANCE_LINE)
-    size.set_ylabel("ΔBR (points), mean over refits")
-    movement.set_ylabel("mean move on a refit (points)")
-    tried = sorted(set(moves["scenes"]))
-    for axis in (size, movement):
-        axis.set(xlabel="scenes that each tree is fitted on", xscale="log", ylim=(0, None))
-        axis.set_xticks(tried, [f"{scenes:,}" for scenes in tried])
-        axis.minorticks_off()
-    add_legend(figure, legend, per_row=3)
     return figure

@@ -1,1 +1,0 @@
-"""The figures that are laid out as the paper's are."""

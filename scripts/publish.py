@@ -17,14 +17,13 @@ import pandas as pd
 from srpr.data.tasks import DATASETS
 from srpr.errors import SrprError
 from srpr.experiments.local import SHIPPED_LOCAL, on_generated
-from srpr.experiments.shipped import SHIPPED_PROFILE, SHIPPED_SEED, TRAINED
+from srpr.experiments.shipped import SHIPPED_PROFILE, TRAINED
 from srpr.experiments.slots import SHIPPED
 from srpr.paper import tables
-from srpr.paper.grids import GRIDS
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.pretrainings import Kind
 from srpr.store.places import output_folder
-from srpr.store.runs import Store
+from srpr.store.runs import Run, Store
 
 FIRST_PROFILE = "cpu"  # its tables lie in results/ itself
 ABOUT_THE_DATA = ("shortcuts",)  # these tables involve no model, so all profiles share them
@@ -64,7 +63,7 @@ def publish_rows(found: Mapping[str, pd.DataFrame], profile: str, folder: Path) 
 def publish_weights(store: Store, profile: str, shipped: Store) -> None:
     """Add each finished pretraining of the profile. None is ever replaced, since users' stored runs may read it."""
     kinds: list[Kind] = [*PROFILES[profile].slot_sizes]
-    if PROFILES[profile].whole_sweep:
+    if profile == FIRST_PROFILE:
         kinds.append("better")
     every = product(DATASETS, PROFILES[profile].seeds, kinds)
     wanted = [pretraining(profile, *which) for which in every]
@@ -77,12 +76,16 @@ def publish_weights(store: Store, profile: str, shipped: Store) -> None:
             print(f"{run.folder.name}: published")
 
 
+def _label(run: Run) -> str:
+    """The name of a run's folder, without its hash."""
+    return run.folder.name.rpartition("-")[0]
+
+
 def publish_runs(store: Store, trained: Store) -> None:
-    """Make a store's runs the shipped ones, if they are all that the notebooks' grids ask for."""
-    for grid in GRIDS.values():
-        for settings in grid.runs(SHIPPED_PROFILE, SHIPPED_SEED):
-            if not store.at(settings).finished:
-                raise SrprError(f"{store.root} lacks {settings.label}. Train all of {SHIPPED_PROFILE} there first.")
+    """Make a store's runs the shipped ones, if it has a run of each model, task and seed that is shipped now."""
+    labels = {_label(run) for run in store.runs() if run.finished}
+    if lacking := sorted({_label(run) for run in trained.runs()} - labels):
+        raise SrprError(f"{store.root} lacks {lacking[0]}. Train all of {SHIPPED_PROFILE} there first.")
     for older in trained.runs():
         shutil.rmtree(older.folder)
     finished = [run for run in store.runs() if run.finished and not (SHIPPED.root / run.folder.name).exists()]

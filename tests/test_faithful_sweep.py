@@ -4,15 +4,14 @@ import pandas as pd
 import pytest
 
 import srpr
-from srpr.paper.beyond import explanations_of, removals_of
-from srpr.paper.claims.evidence import Evidence
-from srpr.paper.claims.report import precision_of_c8
-from srpr.paper.side_experiments import EQUAL_WORK
-from srpr.paper.sweep import FAITHFUL_STRENGTHS, faithful_baselines, faithful_sweep, strength_trials_of
-from srpr.paper.sweep_rows import refit_moves, sweep_identity
+from srpr.paper.claims import Evidence
+from srpr.paper.sweep_rows import sweep_identity
 from srpr.settings import PROFILES
+from tests.notebooks import claims, notebook
 
 FAITHFUL = PROFILES["faithful"]
+SWEEP = notebook("08_sparsity_sweep", "faithful")
+FAITHFUL_STRENGTHS = SWEEP.FAITHFUL_STRENGTHS
 
 
 def rows_of(name):
@@ -25,7 +24,7 @@ def digests(planned, seeds=FAITHFUL.seeds, profile="faithful"):
 
 def test_the_sweep_has_each_of_its_240_rows():
     experiments = [
-        srpr.Experiment(**given, seed=s, profile="faithful") for given in faithful_sweep() for s in range(12)
+        srpr.Experiment(**given, seed=s, profile="faithful") for given in SWEEP.grid for s in range(12)
     ]
     planned = pd.DataFrame(map(sweep_identity, experiments))
     rows = rows_of("sweeps")
@@ -34,13 +33,14 @@ def test_the_sweep_has_each_of_its_240_rows():
 
 
 def test_the_runs_behind_the_claims_are_current_and_whole():
-    remedied = [plain | {name: True} for name, plain in explanations_of(FAITHFUL)]
-    trials = [digests(strength_trials_of(FAITHFUL, seed), [seed]) for seed in FAITHFUL.sweep_seeds]
-    assert set(rows_of("misses")["settings"]) == digests(removals_of(FAITHFUL))
+    more = notebook("11_more_claims", "faithful")
+    remedied = [plain | {name: True} for name, plain in more.remedies]
+    trials = [digests(SWEEP.strength_trials(seed), [seed]) for seed in FAITHFUL.sweep_seeds]
+    assert set(rows_of("misses")["settings"]) == digests(more.removals)
     assert set(rows_of("extensions")["settings"]) == digests(remedied)
     assert set(rows_of("strengths")["settings"]) == set().union(*trials)
-    assert set(rows_of("refits")["settings"]) == digests(faithful_baselines(), [0])
-    assert set(srpr.reference("equal_work")["settings"]) == digests(EQUAL_WORK, profile="cpu")
+    assert set(rows_of("refits")["settings"]) == digests(SWEEP.baselines, [0])
+    assert set(srpr.reference("equal_work")["settings"]) == digests(notebook("11_more_claims", "cpu").equal_work, profile="cpu")
 
 
 @pytest.mark.parametrize(("name", "shared"), [("sweeps", 8), ("misses", 24)])
@@ -66,14 +66,22 @@ def test_the_cnn_predinets_entropy_penalty_is_the_nearest_to_its_l1():
 
 
 def test_the_trees_see_the_fewest_scenes_at_which_a_refit_moves_delta_br_by_under_a_point():
-    largest_moves = refit_moves(rows_of("refits")).groupby("scenes")["move"].max()
+    largest_moves = SWEEP.refit_moves(rows_of("refits")).groupby("scenes")["move"].max()
     assert FAITHFUL.tree_scenes == largest_moves.index[largest_moves < 1].min()
 
 
-def test_each_interval_of_c8_is_narrow_or_has_the_seeds_that_it_would_take(tmp_path):
-    precision = precision_of_c8(Evidence.of(srpr.Study("quick", 0, tmp_path), "faithful"))
-    assert precision["seeds"].tolist() == [12] * 4
-    assert ((precision["width"] <= 3) == (precision["seeds for 3 points"] <= 12)).all()
+@pytest.mark.parametrize("number", [1, 4, 5, 8, 11])
+def test_each_part_of_a_central_claim_is_settled_or_has_the_seeds_that_it_would_take(number, tmp_path):
+    parts = claims()[number].parts(Evidence.of(srpr.Study("quick", 0, tmp_path), "faithful"))
+    assert set(parts["seeds"]) == {4 if number < 5 else 12}
+    unclear = parts.loc[parts["verdict"] == "unclear"]
+    assert (unclear["seeds to settle it"] > unclear["clusters"]).all()
+
+
+@pytest.mark.parametrize("profile", ["quick", "faithful"])
+def test_notebook_07_takes_apart_runs_of_the_sweep(profile):
+    shown = digests(notebook("07_measuring_sparsity", profile).priors.values(), [0], profile)
+    assert shown < digests(notebook("08_sparsity_sweep", profile).grid, [0], profile)
 
 
 def test_each_models_two_penalties_thin_its_weights_equally():
@@ -82,8 +90,10 @@ def test_each_models_two_penalties_thin_its_weights_equally():
 
 
 def test_the_verdicts_are_those_that_notebook_11_and_the_manual_put_into_words():
-    claims = rows_of("claims").set_index("number")
-    assert claims.loc[[1, 4, 5, 8, 11], "verdict"].tolist() == ["holds", "unclear", "holds", "unclear", "unclear"]
-    assert claims.loc[[2, 6, 10, 12], "verdict"].tolist() == ["holds", "holds", "unclear", "holds"]
-    assert claims.loc[[5, 6, 8, 10], "verdict_without_positions"].tolist() == ["holds", "holds", "unclear", "holds"]
-    assert claims.at[8, "learned_verdict"] == "unclear"
+    verdicts = rows_of("claims").set_index("number")
+    assert verdicts.loc[[1, 4, 5, 8, 11], "verdict"].tolist() == ["holds", "holds", "holds", "unclear", "unclear"]
+    lesser = verdicts.loc[verdicts["confidence"] > 0.95]
+    assert lesser["verdict"].value_counts().to_dict() == {"unclear": 8, "not tested": 4}
+    assert lesser.loc[[12, 14], "uncorrected_verdict"].tolist() == ["holds", "fails"]
+    assert verdicts.loc[[5, 8], "verdict_without_positions"].tolist() == ["holds", "unclear"]
+    assert verdicts.at[8, "learned_verdict"] == "unclear"

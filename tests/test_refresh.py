@@ -1,4 +1,4 @@
-"""scripts/refresh.py, on a copy of the committed results and pages."""
+"""scripts/refresh.py, on a copy of the committed results."""
 
 import shutil
 
@@ -8,20 +8,15 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from scripts import refresh
-from scripts.refresh import Passage
 from srpr.errors import SrprError
 from srpr.paper import tables
 from srpr.store.places import REFERENCE
 
-PAGE = "# One\n\nA first.\n\n## Two\n\nOther words.\n\nA second.\n\n| old |\n\n## Three\n\nThe third.\n"
 
 
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
-    for folder in ("results", "docs"):
-        shutil.copytree(REFERENCE.parent / folder, tmp_path / folder)
-    shutil.copy(REFERENCE.parent / "README.md", tmp_path)
-    monkeypatch.setattr(refresh, "CHECKOUT", tmp_path)
+    shutil.copytree(REFERENCE, tmp_path / "results")
     monkeypatch.setitem(tables.REFERENCE_FOLDERS, "cpu", tmp_path / "results")
     monkeypatch.setitem(tables.REFERENCE_FOLDERS, "faithful", tmp_path / "results" / "faithful")
     return tmp_path
@@ -45,45 +40,22 @@ def outputs_of(path):
     return {cell.id: cell.outputs[0] for cell in nbformat.read(path, as_version=4).cells if cell.outputs}
 
 
-def test_the_committed_text_is_fresh(checkout, capsys):
+def test_the_committed_verdicts_are_fresh(checkout, capsys):
     before = contents(checkout)
-    refresh.refresh(["text"])
+    refresh.refresh(["claims"])
     assert contents(checkout) == before
     assert capsys.readouterr().out == ""
 
 
-def test_new_rows_reach_the_verdicts_the_readme_and_the_manual(checkout):
+def test_new_rows_reach_the_verdicts(checkout):
     faithful = checkout / "results" / "faithful"
     tuned_rows = pd.read_csv(checkout / "results" / "table1.csv", dtype=str)
     tuned_rows.assign(profile="faithful").to_csv(faithful / "table1.csv", index=False)
-    (faithful / "colour_questions.csv").unlink()
     tables.reference("claims", "faithful").assign(verdict="fails").to_csv(faithful / "claims.csv", index=False)
-    refresh.refresh(["text"])
+    refresh.refresh(["claims"])
 
     first_claim = tables.reference("claims", "faithful").iloc[0]
-    assert first_claim["effect"] == tables.reference("claims").at[0, "effect"]
-    readme = " ".join((checkout / "README.md").read_text(encoding="utf-8").split())
-    assert f"learned slots change transfer accuracy by {first_claim['effect']:+.1f} points" in readme
-    assert "central claims we confirm 2, contradict none" in readme  # C1 from these rows, and C5 from the sweep
-    assert "The `faithful` profile has all 35 cells, with 4 seeds each." in readme
-    assert "Relations Game** | holds | holds |" in (checkout / "docs" / "beyond.md").read_text(encoding="utf-8")
-    manual = (checkout / "docs" / "table1.md").read_text(encoding="utf-8")
-    replication, tuned = [block for block in manual.split("\n\n") if "Non-relational | Relational |" in block]
-    assert replication == tuned
-    assert "have not been run yet" in manual
-    assert "| shape questions |" not in manual
-
-
-@pytest.mark.parametrize(("table", "under_it"), [(None, "| old |\n\n"), ("| new |", "| new |\n\n"), ("", "")])
-def test_a_passage_replaces_its_own_block_alone(table, under_it):
-    changed = refresh.with_passage(PAGE, Passage("page.md", "## Two", "A", "A new one.", table))
-    assert changed == PAGE.replace("A second.\n\n| old |\n\n", f"A new one.\n\n{under_it}")
-
-
-@pytest.mark.parametrize("heading", ["## Two", "## Four"])
-def test_a_passage_is_not_looked_for_under_another_heading(heading):
-    with pytest.raises(SrprError, match=f"page.md has nothing that starts with 'The' under '{heading}'"):
-        refresh.with_passage(PAGE, Passage("page.md", heading, "The", "The new one."))
+    assert (first_claim["effect"], first_claim["verdict"]) == (tables.reference("claims").at[0, "effect"], "holds")
 
 
 def test_a_notebook_gets_the_outputs_of_its_default_parameters(tmp_path):

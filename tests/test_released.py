@@ -1,7 +1,7 @@
 """Programs and stores written for the release must keep working: its names, its maths, its hashes and its scenes."""
 
-import inspect
 import json
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +15,7 @@ NAMES = json.loads((STORED / "names.json").read_text())
 VALUES = json.loads((STORED / "values.json").read_text())
 TOLERANCE = 1e-3  # of an array's length. Another processor adds in another order
 NOISE_FLOOR = 1e-5  # of the longest array's, for a gradient that is zero but for rounding
-# Its default was the third iteration, and is now the last. Every model that the release could build has three.
-WIDENED = {"iteration"}
+CHANGELOG = (STORED.parents[1] / "CHANGELOG.md").read_text(encoding="utf-8")
 GATHERING = ("VAR_POSITIONAL", "VAR_KEYWORD")
 
 
@@ -30,28 +29,42 @@ def assert_takes_the_released_calls(function, released):
         assert name in by_name, f"{name} is gone"
         if kind != "KEYWORD_ONLY":
             assert now[position][:2] == [name, kind], f"{name} has moved"
-        if default and name not in WIDENED:
-            assert by_name[name][2:] == default, f"the default of {name} has changed"
+        if default and by_name[name][2:] != default:
+            assert f"`{name}=" in CHANGELOG, f"the default of {name} has changed"
     old_names = [entry[0] for entry in released]
     for name, kind, *default in now:
         assert name in old_names or default or kind in GATHERING, f"{name} is new, and has no default"
 
 
+def exists(address):
+    module, _, name = address.partition(":")
+    return hasattr(import_module(module), name)
+
+
+@pytest.fixture(scope="module")
+def classes():
+    return names.classes_behind(filter(exists, NAMES["names"]))
+
+
 @pytest.mark.parametrize("address", NAMES["names"])
-def test_a_name_is_where_it_was(address):
-    found = names.look_up(address)
-    if NAMES["names"][address] is not None:
-        assert_takes_the_released_calls(found, NAMES["names"][address])
+def test_a_name_is_where_it_was_or_in_the_changelog(address):
+    module, _, name = address.partition(":")
+    if not exists(address):
+        assert module == "srpr.api.paper" and f"`{name}`" in CHANGELOG
+    elif NAMES["names"][address] is not None:
+        assert_takes_the_released_calls(names.look_up(address), NAMES["names"][address])
 
 
-@pytest.mark.parametrize("address", NAMES["classes"])
-def test_a_class_keeps_its_members(address):
-    cls = names.look_up(address)
-    assert inspect.isclass(cls)
-    assert set(NAMES["classes"][address]) <= names.members(cls)
-    for name, released in NAMES["classes"][address].items():
-        if released is not None:
-            assert_takes_the_released_calls(getattr(cls, name), released)
+@pytest.mark.parametrize("name", NAMES["classes"])
+def test_a_class_keeps_its_members_or_they_are_in_the_changelog(name, classes):
+    if name not in classes:
+        assert f"`{name}`" in CHANGELOG
+        return
+    for member, released in NAMES["classes"][name].items():
+        if member not in names.members(classes[name]):
+            assert f"`{member}`" in CHANGELOG
+        elif released is not None:
+            assert_takes_the_released_calls(getattr(classes[name], member), released)
 
 
 def test_a_study_keeps_its_attributes(tmp_path):

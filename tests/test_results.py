@@ -7,23 +7,29 @@ import pytest
 
 import srpr
 from srpr.analysis.shortcuts import shortcut_rows
-from srpr.data.tasks import dataset_of
+from srpr.data.tasks import TASKS
 from srpr.experiments.local import on_generated
 from srpr.experiments.slots import SHIPPED
 from srpr.models.extensions import BEST, completed
-from srpr.paper import general, general_tables, sentences, table2, tables
-from srpr.paper.beyond import candidates, removals, trials
-from srpr.paper.claims import CENTRAL, CLAIMS
-from srpr.paper.claims.central import judgement
-from srpr.paper.claims.evidence import Evidence
-from srpr.paper.claims.report import claim_row
-from srpr.paper.side_experiments import FOLLOW_UPS, IN_G, search
-from srpr.paper.sweep import STRENGTHS, strength_trials, sweep
+from srpr.paper import tables
+from srpr.paper.claims import Evidence
+from srpr.paper.rows import identity
 from srpr.paper.sweep_rows import sweep_identity
 from srpr.paper.table1 import as_text, summarise
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.recipes import SEARCH_MARGIN
 from srpr.store.places import REFERENCE
+from tests.notebooks import claims, notebook
+
+IN_G = notebook("04_relation_net").IN_G
+TABLE_1 = notebook("06_table1")
+SWEEP = notebook("08_sparsity_sweep", "cpu")
+BEYOND = notebook("12_beyond", "cpu")
+STRENGTHS = SWEEP.STRENGTHS
+
+
+def dataset_of(task):
+    return TASKS[task].dataset.name
 
 
 def experiment(row, **fields):
@@ -58,7 +64,8 @@ def test_each_faithful_row_is_what_that_profile_would_run():
         for row in srpr.reference(name, "faithful").drop_duplicates("settings").itertuples():
             fields = IN_G if getattr(row, "question", "") == "in_g" else {}
             assert row.profile == "faithful"
-            assert row.settings == experiment(row, **fields).digest
+            named = identity(experiment(row, **fields))
+            assert (row.settings, row.pretraining) == (named["settings"], named["pretraining"])
 
 
 @pytest.mark.parametrize("profile", ["cpu", "faithful"])
@@ -82,10 +89,10 @@ def test_each_slot_row_is_what_the_cpu_profile_would_run(name):
 @pytest.mark.parametrize(
     ("name", "planned"),
     [
-        ("search", search()),
-        ("follow_ups", sum(FOLLOW_UPS.values(), [])),
-        ("strengths", strength_trials()),
-        ("choices", candidates()),
+        ("search", TABLE_1.search),
+        ("follow_ups", sum(TABLE_1.FOLLOW_UPS.values(), [])),
+        ("strengths", SWEEP.strength_trials(0)),
+        ("choices", BEYOND.candidates),
     ],
 )
 def test_side_experiments_are_current_and_whole(name, planned):
@@ -96,9 +103,9 @@ def test_side_experiments_are_current_and_whole(name, planned):
 @pytest.mark.parametrize(
     ("name", "planned"),
     [
-        ("misses", removals()),
-        ("extensions", [plain | {name: True} for name, plain in trials()]),
-        ("rules", [plain | {name: True} for name, plain in trials() if name == "best"]),
+        ("misses", notebook("11_more_claims", "cpu").removals),
+        ("extensions", [plain | {name: True} for name, plain in BEYOND.trials]),
+        ("rules", [plain | {name: True} for name, plain in BEYOND.trials if name == "best"]),
     ],
 )
 def test_the_experiments_beyond_the_paper_are_current_and_whole(name, planned):
@@ -127,24 +134,42 @@ def test_best_is_what_the_validation_scenes_chose():
 @pytest.mark.parametrize("profile", ["faithful", "cpu"])
 def test_the_committed_verdicts_follow_from_the_committed_results(profile, evidence):
     committed = srpr.reference("claims", profile)
-    judged = pd.DataFrame([claim_row(claim, evidence[profile]) for claim in CLAIMS.values()])
+    judged = pd.DataFrame([claim.row(evidence[profile]) for claim in claims().values()])
     assert committed["number"].tolist() == list(range(1, 18))
-    columns = ["profile", "text", "verdict", "effect", "low", "high", "seeds"]
+    columns = ["profile", "text", "verdict", "effect", "low", "high", "seeds", "clusters", "table", "filter", "pooling"]
     pd.testing.assert_frame_equal(committed[columns], judged[columns], check_dtype=False, rtol=1e-4)
 
 
-def test_the_readme_and_the_manual_repeat_the_verdicts(evidence):
-    for number in CENTRAL:
-        assert judgement(number, evidence["faithful"]) in words_of("README.md")
+def signed(value, digits=1):
+    return f"{value:+.{digits}f}".replace("-", "−")
+
+
+@pytest.mark.parametrize("page", ["README.md", "notebooks/00_overview.ipynb"])
+def test_the_headlines_give_the_committed_figures(page, evidence):
+    words = words_of(page)
+    found = {number: claims()[number].finding(evidence["faithful"]) for number in (1, 4, 5, 8, 11)}
+    for effect in (found[1].effects[0], *found[4].effects, found[5].effects[0], found[8].effects[0]):
+        low, high = effect.interval
+        assert f"({signed(low)} to {signed(high)})" in words and f"{effect.mean:.1f} " in words
+    for effect in (*found[1].aside[-2:], *found[11].effects[:2]):
+        assert f"{abs(effect.mean):.1f}" in words
+    counted = TABLE_1.tally(summarise(srpr.reference("table1", "faithful"), srpr.reference("paper_table1")))
+    agrees, at_chance, above, below, _ = counted.sum()
+    assert f"{agrees:.0f} agree with the paper's, {at_chance:.0f} are at chance in both" in words
+    assert f"{above:.0f} are higher and {below:.0f} are lower" in words
+    assert ", ".join(f"{rank:.2f}".replace("-", "−") for rank in counted["rank correlation"][:4]) in words
+
+
+def test_the_manual_repeats_the_verdicts():
     tuned = srpr.reference("claims")
-    assert (tuned["seeds"] == 4).all()
+    assert (tuned.loc[tuned["verdict"] != "not tested", "seeds"] == 4).all()
     manual = words_of("docs/beyond.md").replace("**", "")
     for row, beside in zip(srpr.reference("claims", "faithful").itertuples(), tuned.itertuples(), strict=True):
         assert f"| {row.claim} | {row.text} | {row.verdict} | {beside.verdict} |" in manual
 
 
 def test_the_manual_repeats_table2s_count_and_best_beside_its_control():
-    counts = table2.tally(srpr.reference("slots"), srpr.reference("paper_table2"))
+    counts = notebook("10_slot_latents").tally(srpr.reference("slots"), srpr.reference("paper_table2"))
     assert counts["below"] == 0
     assert f"{counts['agrees']} of the paper's {sum(counts.values())} accuracies" in words_of("docs/latents.md")
     best = srpr.reference("extensions").query("extension == 'best'").groupby("benchmark")
@@ -169,7 +194,7 @@ def test_the_strong_setting_is_the_weakest_that_halves_the_large_weights(penalty
 
 def test_each_sweep_row_is_what_the_cpu_profile_would_run():
     seeds = PROFILES["cpu"].seeds
-    planned = [sweep_identity(srpr.Experiment(**given, seed=s, profile="cpu")) for given in sweep() for s in seeds]
+    planned = [sweep_identity(srpr.Experiment(**given, seed=s, profile="cpu")) for given in SWEEP.grid for s in seeds]
     rows = srpr.reference("sweeps")
     assert len(rows.merge(pd.DataFrame(planned))) == len(rows) == 360 and rows.notna().all(axis=None)
 
@@ -207,18 +232,19 @@ def test_each_faithful_pretraining_is_shipped_and_analysed(dataset, seed):
         assert settings.digest in set(srpr.reference(name, "faithful")["settings"])
 
 
-@pytest.mark.parametrize(
-    ("profile", "page"), [("faithful", "README.md"), ("faithful", "docs/table1.md"), ("cpu", "docs/table1.md")]
-)
-def test_table1_is_counted_rightly(profile, page):
-    rows = tables.plain(srpr.reference("table1", profile))
-    assert sentences.table1_agreement(rows, srpr.reference("paper_table1")) in words_of(page)
+@pytest.mark.parametrize("profile", ["faithful", "cpu"])
+def test_the_manual_repeats_table1(profile):
+    cells = as_text(summarise(srpr.reference("table1", profile), srpr.reference("paper_table1")))
+    for model, texts in cells.iterrows():
+        assert " | ".join([model, *texts.str.strip()]) in words_of("docs/table1.md")
 
 
-def test_the_readme_counts_the_shortcuts_rightly():
+def test_the_manual_counts_the_shortcuts_rightly():
     shortcuts = srpr.reference("shortcuts")
-    assert sentences.paper_at_levels(srpr.reference("paper_table1"), shortcuts) in words_of("README.md")
-    assert sentences.ours_at_levels(srpr.reference("cue_use", "faithful"), shortcuts) in words_of("README.md")
+    crowded = TABLE_1.at_a_level(srpr.reference("paper_table1"), shortcuts)
+    tests = TABLE_1.cue_tests(srpr.reference("cue_use", "faithful"), shortcuts)
+    assert f"Of the paper's 35 figures, {len(crowded)} lie within" in words_of("docs/table1.md")
+    assert f"{len(tests)} lie at such a level. In {tests['leans_on_it'].sum()} of them" in words_of("docs/table1.md")
 
 
 @pytest.mark.parametrize(
@@ -237,7 +263,8 @@ def test_marks_by_hand(accuracies, stage1, control, sd, text):
 
 
 def test_the_comparisons_off_the_grid_are_current_and_whole():
-    planned = [*general.curricula(True), *general.standard_tasks(True), *general.sort_of_clevr(True)]
+    grids = notebook("16_off_the_grid", "cpu")
+    planned = [*(fields for fields, _ in grids.curricula), *grids.standard, *grids.on_sort_of_clevr]
     seeds = PROFILES["cpu"].seeds
     digests = {srpr.Experiment(**given, profile="cpu", seed=seed).digest for given in planned for seed in seeds}
     assert set(srpr.reference("general")["settings"]) == digests
@@ -247,13 +274,32 @@ def test_the_comparisons_off_the_grid_are_current_and_whole():
         assert row.settings == on_generated("cpu", row.dataset, row.seed).digest
 
 
-def test_the_readme_repeats_what_needs_no_grid():
-    rows = srpr.reference("general")
-    assert general_tables.curricula_sentence(rows) in words_of("README.md")
-    assert general_tables.standard_sentence(rows) in words_of("README.md")
+def test_the_manual_repeats_what_needs_no_grid():
+    off_the_grid = notebook("16_off_the_grid")
+    rows = off_the_grid.with_models(srpr.reference("general"))
+    cells = off_the_grid.beside_controls(rows, ["layout", "model"], off_the_grid.CURRICULA)
+    for names, texts in cells.iterrows():
+        assert " | ".join(map(str, [*names, *texts])) in words_of("docs/local.md")
+    ours = rows.query("model == 'Local SA PairNet' and benchmark in @off_the_grid.CURRICULA")
+    means = ours.groupby(["layout", "benchmark"])[["accuracy", "control_accuracy"]].mean()
+    assert f"at least {means.min(axis=None):.1f}%" in words_of("README.md")
 
 
 @pytest.mark.parametrize("profile", ["faithful", "cpu"])
 def test_every_model_that_reads_pixels_is_scored_on_both_sets_of_unseen_objects(profile):
     counts = srpr.reference("held_out", profile)["objects"].value_counts()
     assert counts["hexominoes"] == counts["stripes"] == 5 * 3 * len(PROFILES[profile].seeds)
+
+
+@pytest.mark.parametrize("profile", tables.REFERENCE_FOLDERS)
+def test_every_row_of_a_run_names_a_pretraining_if_it_had_one(profile):
+    for rows in (srpr.reference(name, profile) for name in tables.reference_names(profile)):
+        if {"encoder", "settings"} <= set(rows):
+            reads_slots = rows["encoder"].isin(["sa", "local_sa", "best"])
+            assert (rows["pretraining"].str.startswith("slots-") == reads_slots).all()
+
+
+def test_the_sweeps_clusters_are_its_pretrainings():
+    rows = srpr.reference("sweeps", "faithful").query("encoder == 'sa'")
+    clusters = rows["seed"].map(PROFILES["faithful"].pretraining_seed)
+    assert rows["pretraining"].groupby(clusters).nunique().tolist() == [1] * 4 and rows["pretraining"].nunique() == 4

@@ -1,22 +1,23 @@
 """Table 1's summary and figures: agreement both ways, the shortcuts' levels, and rows that the paper lacks."""
 
+import equinox as eqx
+import numpy as np
 import pandas as pd
 import pytest
 
 import srpr
 from srpr.errors import SrprError
-from srpr.paper import table2, tables
-from srpr.paper.differences import differences
-from srpr.paper.figures.sweep import accuracy_against_complexity, by_prior
-from srpr.paper.figures.table1 import beside_the_paper, learning_curves
-from srpr.paper.levels import at_a_level, cue_tests, expected_by_luck
-from srpr.paper.readings import both_readings
+from srpr.paper import tables
+from srpr.paper.figure3 import by_prior
+from srpr.paper.figures import learning_curves
+from srpr.paper.rows import table1_rows
 from srpr.paper.scales import NOISE, ONE_FEATURE, made_up_trees, measured, tree_scales
-from srpr.paper.sentences import nearer_reading, table1_agreement
-from srpr.paper.sources import rows_of
-from srpr.paper.table1 import as_text, grid, named, summarise, tally
+from srpr.paper.study import rows_of
+from srpr.paper.table1 import as_text, grid, named, summarise
 from srpr.plots.style import as_png
+from tests.notebooks import notebook
 
+TABLE_1 = notebook("06_table1")
 PAPER = srpr.reference("paper_table1")
 CELL = {"encoder": "cnn", "reasoner": "predinet", "benchmark": "bc_cp"}
 RUN = CELL | {"profile": "quick", "seed": 0, "accuracy": 87.0, "stage1_accuracy": 99.0, "control_accuracy": 60.0}
@@ -46,6 +47,7 @@ def test_the_tolerance_is_the_same_both_ways(accuracy, sd, agreement):
 
 
 def test_table2_is_counted_both_ways():
+    table2 = notebook("10_slot_latents")
     model = {"size": "small", "dataset": "sort_of_clevr"}
     ours = pd.DataFrame([model | {"matching": "contour", "x": 95, "y": 96, "shape": 85, "colour": 84}])
     theirs = pd.DataFrame([model | dict.fromkeys(table2.MEASURES, 90)])
@@ -59,9 +61,9 @@ def test_other_rows_leave_the_papers_cells_as_they_were():
     before = summarise(plain, PAPER)
     cells = summarise(rows, PAPER)
     assert cells["seeds"].sum() == len(rows)
-    assert tally(cells) == tally(before)
+    pd.testing.assert_frame_equal(TABLE_1.tally(cells), TABLE_1.tally(before))
     assert cells["reached"].sum() == before["reached"].sum()
-    assert sum(not cell.reached for cell in cells.itertuples()) == tally(before)["below"]
+    assert sum(not cell.reached for cell in cells.itertuples()) == TABLE_1.tally(before)["below"].sum()
 
     text = as_text(cells)
     pd.testing.assert_frame_equal(text.loc[as_text(before).index, as_text(before).columns], as_text(before))
@@ -75,8 +77,8 @@ def test_a_row_that_the_paper_lacks_is_shown_even_alone(row):
     rows = pd.DataFrame([row])
     cells = summarise(rows, PAPER)
     assert as_text(cells).shape == (1, 1)
-    assert "none of the 35 cells" in table1_agreement(rows, PAPER)
-    figure = beside_the_paper(rows, cells, srpr.reference("shortcuts"))
+    assert cells["agreement"].isna().all()
+    figure = TABLE_1.beside_the_paper(rows, srpr.reference("shortcuts"))
     assert [point for axis in figure.axes for point in drawn(axis, "o")] == [(row["accuracy"], 0)]
     assert figure.axes[0].get_xlim()[0] < row["accuracy"]
     assert as_png(figure)
@@ -132,8 +134,9 @@ def test_a_sweep_is_drawn_with_any_strength_rule_and_model_and_pools_none():
     assert [label.get_text() for label in figure.axes[-1].get_xticklabels()] == ["none", "L1\n0.1", "mine\n5"]
     assert "hard attention" in figure.axes[0].get_ylabel()
     assert named(rows)["model"].nunique() == 4
-    (axis,) = accuracy_against_complexity(rows).axes
-    assert len(drawn(axis, "o") + drawn(axis, "D")) == len(rows)
+    scales = srpr.reference("tree_scales", "faithful").set_index("relation")
+    (axis,) = notebook("09_sweep_results").accuracy_against_complexity(rows, scales).axes
+    assert len(drawn(axis, "o")) == len(rows)
     with pytest.raises(SrprError, match="bc_cp"):
         by_prior(rows, "rm_rp", ["delta_hard"])
 
@@ -160,21 +163,21 @@ SHORTCUTS = pd.DataFrame(
 
 def test_a_score_is_at_a_level_within_three_points_and_chance_is_none():
     cells = pd.DataFrame([CELL | {"mean": mean} for mean in (50, 71, 72, 78, 79)])
-    assert at_a_level(cells, SHORTCUTS)["mean"].tolist() == [72, 78]
-    assert expected_by_luck(cells, SHORTCUTS) == pytest.approx(5 * 7 / 51)
+    assert TABLE_1.at_a_level(cells, SHORTCUTS)["mean"].tolist() == [72, 78]
+    assert TABLE_1.expected_by_luck(cells, SHORTCUTS) == pytest.approx(5 * 7 / 51)
 
 
 def test_a_model_at_a_level_leans_on_the_cue_only_if_it_follows_it():
     use = CELL | {"task": "column_patterns", "cue": "identical_pairs", "accuracy": 75, "disagreeing": 1000}
     runs = [{"follows_cue": 95}, {"follows_cue": 25}, {"follows_cue": 60, "accuracy": 85}]
-    tests = cue_tests(pd.DataFrame([use | run | {"seed": seed} for seed, run in enumerate(runs)]), SHORTCUTS)
+    tests = TABLE_1.cue_tests(pd.DataFrame([use | run | {"seed": seed} for seed, run in enumerate(runs)]), SHORTCUTS)
     assert dict(zip(tests["seed"], tests["leans_on_it"], strict=True)) == {0: True, 1: False}
 
 
 def test_the_differences_are_read_off_the_settings():
-    assert differences("gt", "slot_predinet", "rm_rp") == []
-    assert differences("gt", "slot_predinet", "rm_rp", "cpu") == ["task MLP"]
-    assert differences("sa", "relation_net", "soc_relational") == ["decoder", "narrow", "questions"]
+    assert TABLE_1.differences("gt", "slot_predinet", "rm_rp") == []
+    assert TABLE_1.differences("gt", "slot_predinet", "rm_rp", "cpu") == ["task MLP"]
+    assert TABLE_1.differences("sa", "relation_net", "soc_relational") == ["decoder", "narrow", "questions"]
 
 
 def test_a_profiles_rows_are_never_anothers(tmp_path, monkeypatch):
@@ -188,13 +191,61 @@ def test_a_profiles_rows_are_never_anothers(tmp_path, monkeypatch):
     assert set(rows_of(study, "table1", "cpu")[0]["profile"]) == {"cpu"}
 
 
-@pytest.mark.parametrize(
-    ("colours", "said"), [(80, "colour questions fit"), (30, "shape questions fit"), (72, "too close")]
-)
-def test_the_nearer_reading_is_named_only_if_it_is_clearly_nearer(colours, said):
+def test_both_readings_stand_beside_the_paper():
     cell = {"encoder": "gt", "reasoner": "slot_predinet"}  # the paper has 81
     shapes = pd.DataFrame([cell | {"benchmark": "soc_relational", "accuracy": 91}])
-    coloured = pd.DataFrame([cell | {"benchmark": "soc_colours_relational", "accuracy": colours}])
-    readings = both_readings(shapes, coloured, PAPER)
-    assert readings.to_numpy().tolist() == [[81, 91, colours]]
-    assert said in nearer_reading(readings)
+    coloured = pd.DataFrame([cell | {"benchmark": "soc_colours_relational", "accuracy": 30}])
+    assert TABLE_1.both_readings(shapes, coloured).to_numpy().tolist() == [[81, 91, 30]]
+
+
+def test_chance_against_chance_is_no_agreement_and_the_order_is_counted():
+    ours = {"mha": 51, "slot_predinet": 55, "relation_net": 60}  # the paper has 50, 53 and 49
+    cell = {"encoder": "sa", "benchmark": "bc_rm"}
+    rows = pd.DataFrame([RUN | cell | {"reasoner": name, "accuracy": score} for name, score in ours.items()])
+    counted = TABLE_1.tally(summarise(rows, PAPER)).loc["BC→RM"]
+    assert counted.to_dict() == pytest.approx(
+        {"agrees": 1, "both at chance": 1, "above": 1, "below": 0, "rank correlation": -0.5}
+    )
+
+
+def test_the_oracle_is_handed_the_true_answers():
+    scenes = srpr.sort_of_clevr(200)
+    known = TABLE_1.every_answer(scenes).reshape(200, 6, 6, 10).argmax(-1)
+    colours, kinds = scenes.questions[..., :6].argmax(-1), scenes.questions[..., 6:].argmax(-1)
+    assert (known[np.arange(200)[:, None], kinds, colours] == scenes.answers).all()
+
+
+def test_two_versions_of_a_class_keep_a_row_each(tmp_path):
+    def reasoner(scale):
+        class Mine(eqx.Module):
+            def __init__(self, objects, features, *, key):
+                pass
+
+            def __call__(self, objects, training=None):
+                return scale * objects.sum(0)
+
+        return Mine
+
+    study = srpr.Study("smoke", 0, tmp_path)
+    results = [study.run(encoder="gt", reasoner=reasoner(scale), benchmark="same") for scale in (1.0, -2.0)]
+    for result in results * 2:
+        study.record_cells(result)
+    for cells in (study.cells(results), summarise(study.own_rows("table1"), PAPER)):
+        assert cells["model"].tolist() == ["GT Mine", "GT Mine (version 2)"]
+        assert cells["seeds"].tolist() == [1, 1]
+
+
+def test_a_shipped_run_stays_marked_whoever_ran_it(tmp_path):
+    result = srpr.run(srpr.Experiment(encoder="gt", reasoner="slot_predinet"), tmp_path, shipped=True)
+    study = srpr.Study("quick", 0, tmp_path, shipped=True)
+    study.record("mine", table1_rows(result))
+    study.record_cells(result)
+    captions = [study.caption, *(study.table(name)[1] for name in ("mine", "table1", "curves"))]
+    assert set(captions) == {"quick profile, seed 0; shipped runs, scored in this run"}
+
+
+def test_a_figure_is_given_no_caption_that_may_be_false(tmp_path):
+    study = srpr.Study("quick", 0, tmp_path)
+    rows, caption = study.table("table1")
+    assert study.save(srpr.plot_summary(rows, x="encoder"), "plain").get_supxlabel() == ""
+    assert "seeds 0, 1, 2, 3" in study.save(srpr.plot_summary(rows, x="encoder"), "mine", caption).get_supxlabel()

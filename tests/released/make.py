@@ -1,6 +1,6 @@
 """Store what the release offers and computes. Run it with the release's code, never with the code under test:
 
-git worktree add /tmp/released f28c92c
+git worktree add /tmp/released 19a7322
 PYTHONPATH=/tmp/released python tests/released/make.py
 """
 

@@ -12,8 +12,7 @@ from io import StringIO
 
 import nbformat
 
-import srpr
-
+PUBLIC = ["srpr", "srpr.models", *(f"srpr.api.{name}" for name in ("data", "training", "measures", "display", "paper"))]
 COMMANDS = ("run", "status", "init", "bench")
 PLAIN = (type(None), bool, int, float, str, tuple, dict)
 
@@ -50,9 +49,9 @@ def flags(command):
     """The options in a command's help, and the choices that it lists."""
     text = StringIO()
     with redirect_stdout(text), suppress(SystemExit):
-        look_up("srpr.runs.cli:main")([command, "--help"])
+        look_up("srpr.jobs.cli:main")([command, "--help"])
     choices = ",".join(re.findall(r"\{([\w,]+)\}", text.getvalue()))
-    return sorted({*re.findall(r"--[a-z]+", text.getvalue()), *filter(None, choices.split(","))})
+    return sorted({*re.findall(r"--[a-z-]+", text.getvalue()), *filter(None, choices.split(","))})
 
 
 def is_ours(thing):
@@ -66,23 +65,10 @@ def _programs(root):
         yield from re.findall(r"```python\n(.*?)```", path.read_text(), flags=re.DOTALL)
 
 
-def _used(root):
-    """The addresses of all that is imported, and the name of every attribute that is read from anything."""
-    addresses = {f"srpr:{name}" for name in srpr.__all__} | {"srpr.settings:Recipe", "srpr.runs.cli:main"}
-    attributes = {"__call__"}
-    for program in _programs(root):
-        for node in ast.walk(ast.parse(program)):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("srpr"):
-                __import__(node.module, fromlist=[alias.name for alias in node.names])
-                addresses |= {f"{node.module}:{alias.name}" for alias in node.names}
-            elif isinstance(node, ast.Attribute):
-                attributes.add(node.attr)
-    for address in list(addresses):
-        if inspect.ismodule(module := look_up(address)):
-            addresses.remove(address)
-            defined_here = {name for name, value in vars(module).items() if not inspect.ismodule(value)}
-            addresses |= {f"{module.__name__}:{name}" for name in attributes & defined_here}
-    return addresses, attributes
+def _attributes_read(root):
+    """The name of every attribute that a notebook or the manual reads from anything."""
+    nodes = (node for program in _programs(root) for node in ast.walk(ast.parse(program)))
+    return {"__call__"} | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
 
 
 def _classes_in(annotation):
@@ -101,30 +87,35 @@ def _handed_out(thing):
     return getattr(thing, "__annotations__", {}).get("return")
 
 
-def released_names(root):
-    """The signature, or None, of each name in use; and the members in use of each class that a user can get hold of."""
-    addresses, attributes = _used(root)
-    names = {}
-    homes = {}
+def classes_behind(addresses):
+    """By name, each of srpr's classes that a user can get hold of through these addresses."""
     waiting = []
-    for address in sorted(addresses):
-        thing = look_up(address)
-        has_signature = callable(thing) and is_ours(thing) and thing is not srpr.SrprError
-        names[address] = parameters(thing) if has_signature else None
-        if inspect.isclass(thing) and is_ours(thing):
-            homes.setdefault(thing, address)
+    for thing in map(look_up, addresses):
         waiting += [*_classes_in(thing), *_classes_in(_handed_out(thing))]
-
-    exported = [getattr(srpr, name) for name in srpr.__all__]
     classes = {}
     while waiting:
         cls = waiting.pop()
-        address = homes.get(cls, f"{cls.__module__}:{cls.__name__}")
-        if address in classes:
-            continue
-        classes[address] = {}
-        for name in sorted(members(cls) if cls in exported else members(cls) & attributes):
-            member = getattr(cls, name, None)
-            classes[address][name] = parameters(member) if inspect.isroutine(member) and callable(member) else None
-            waiting += [*_classes_in(_handed_out(member)), *_classes_in(inspect.get_annotations(cls).get(name))]
+        if cls.__name__ not in classes:
+            classes[cls.__name__] = cls
+            for name in members(cls):
+                handed_out = _handed_out(getattr(cls, name, None))
+                waiting += [*_classes_in(handed_out), *_classes_in(inspect.get_annotations(cls).get(name))]
+    return classes
+
+
+def _signature(thing):
+    is_exception = inspect.isclass(thing) and issubclass(thing, Exception)
+    return parameters(thing) if callable(thing) and is_ours(thing) and not is_exception else None
+
+
+def released_names(root):
+    """The signature, or None, of each public name; and the members in use of each class that a user can get hold of."""
+    addresses = [f"{module}:{name}" for module in PUBLIC for name in import_module(module).__all__]
+    addresses.append("srpr.settings:Recipe")
+    attributes = _attributes_read(root)
+    classes = {}
+    for name, cls in classes_behind(addresses).items():
+        in_use = {member: getattr(cls, member, None) for member in sorted(members(cls) & attributes)}
+        classes[name] = {key: _signature(value) if inspect.isroutine(value) else None for key, value in in_use.items()}
+    names = {address: _signature(look_up(address)) for address in addresses}
     return {"names": names, "classes": classes, "commands": {command: flags(command) for command in COMMANDS}}

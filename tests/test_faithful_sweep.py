@@ -23,9 +23,7 @@ def digests(planned, seeds=FAITHFUL.seeds, profile="faithful"):
 
 
 def test_the_sweep_has_each_of_its_240_rows():
-    experiments = [
-        srpr.Experiment(**given, seed=s, profile="faithful") for given in SWEEP.grid for s in range(12)
-    ]
+    experiments = [srpr.Experiment(**given, seed=s, profile="faithful") for given in SWEEP.grid for s in range(12)]
     planned = pd.DataFrame(map(sweep_identity, experiments))
     rows = rows_of("sweeps")
     assert len(rows.merge(planned)) == len(rows) == 240
@@ -40,7 +38,9 @@ def test_the_runs_behind_the_claims_are_current_and_whole():
     assert set(rows_of("extensions")["settings"]) == digests(remedied)
     assert set(rows_of("strengths")["settings"]) == set().union(*trials)
     assert set(rows_of("refits")["settings"]) == digests(SWEEP.baselines, [0])
-    assert set(srpr.reference("equal_work")["settings"]) == digests(notebook("11_more_claims", "cpu").equal_work, profile="cpu")
+    assert set(srpr.reference("equal_work")["settings"]) == digests(
+        notebook("11_more_claims", "cpu").equal_work, profile="cpu"
+    )
 
 
 @pytest.mark.parametrize(("name", "shared"), [("sweeps", 8), ("misses", 24)])

@@ -13,7 +13,6 @@ from srpr.paper import tables
 from srpr.store.places import REFERENCE
 
 
-
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
     shutil.copytree(REFERENCE, tmp_path / "results")

@@ -163,7 +163,7 @@ def authors_column_patterns() -> LabelledScenes | None:
 
 @cache
 def _unseen_objects(task: str, n: int) -> dict[str, LabelledScenes]:
-    sets = {objects: relations_game(task, n, objects=objects) for objects in ("hexominoes", "stripes")}
+    sets = {objects: relations_game(task, n, objects=objects, split="all") for objects in ("hexominoes", "stripes")}
     if task == "column_patterns" and (authors := authors_column_patterns()):
         sets["authors"] = authors
     return sets

@@ -94,7 +94,8 @@ def measured(model, outputs_of):
 
 
 def scenes_of(task):
-    return srpr.sort_of_clevr(SCENES) if task == "sort_of_clevr" else srpr.relations_game(task, SCENES)
+    generate = srpr.sort_of_clevr if task == "sort_of_clevr" else partial(srpr.relations_game, task)
+    return generate(SCENES, split="all")
 
 
 def network(fields):

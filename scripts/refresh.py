@@ -25,6 +25,7 @@ from PIL import Image
 
 from scripts.notebook_cells import claims
 from srpr.errors import SrprError
+from srpr.machine import default_workers
 from srpr.paper.claims import Evidence
 from srpr.paper.study import Study
 from srpr.paper.tables import REFERENCE_FOLDERS
@@ -32,7 +33,7 @@ from srpr.progress import NO_BARS
 from srpr.store.files import write
 from srpr.store.places import NOTEBOOKS
 from srpr.store.runs import Store
-from srpr.workers import ONE_THREAD, cores
+from srpr.workers import ONE_THREAD
 
 PROFILE = "quick"  # it has no side experiments, and its Slot Attention is shipped
 WHOLE_PROFILES = ("faithful", "cpu")
@@ -105,7 +106,7 @@ def refresh_notebooks(scratch: Path, numbers: Sequence[str] = ()) -> None:
     paths = sorted(path for number in numbers or ["??"] for path in NOTEBOOKS.glob(f"{number}_*.ipynb"))
     if not paths:
         raise SrprError(f"No notebook has the number {' or '.join(numbers)}.")
-    with ThreadPoolExecutor(len(cores())) as pool:
+    with ThreadPoolExecutor(default_workers()) as pool:
         list(pool.map(lambda path: execute_again(path, scratch / path.stem), paths))
     for (profile, name), figure in PICTURES.items():
         if (scratch / figure).exists():

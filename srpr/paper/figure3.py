@@ -40,7 +40,8 @@ Setting = tuple[str, float]  # a penalty and its strength
 
 def _together(rows: pd.DataFrame, ringed: pd.DataFrame | None) -> pd.DataFrame:
     """Both sets of rows with their models' names, and a column that says which are ringed."""
-    parts = [rows.assign(is_ringed=False)]
+    shared = rows.attrs.get("shared", {})  # the settings that do not vary in a table from `run_many`
+    parts = [rows.assign(**shared, is_ringed=False)]
     if ringed is not None and not ringed.empty:
         parts.append(ringed.assign(is_ringed=True))
     return named(pd.concat(parts, ignore_index=True)).astype({"strength": float})
@@ -105,7 +106,7 @@ def by_prior(
     """A row of panels for each model or variant, and a column for each measure.
 
     Args:
-        rows: Of the sweep, with any models, attention rules, penalties and strengths.
+        rows: Of the sweep, or from `run_many(..., sparsity=True)`, with any models, attention rules, penalties and strengths.
         benchmark: Whose rows to draw.
         measures: Columns of the rows.
         ringed: Other rows, to set over them as rings.
@@ -117,6 +118,8 @@ def by_prior(
     for measure in measures:
         check_choice("measure", measure, list(rows.select_dtypes("number").columns))
     rows = rows.loc[rows["benchmark"] == benchmark]
+    if rows.duplicated(["model", "attention", "penalty", "strength", "seed", "is_ringed"]).any():
+        raise SrprError("Some rows differ in more than their model, prior and seed. Draw one such setting at a time.")
     models = models_in_order(rows)
     markers = _markers(rows)
     settings = _settings(rows)

@@ -14,9 +14,9 @@ import numpy as np
 import srpr
 from srpr.models.attention import Training
 from srpr.models.build import build_head, build_network
-from srpr.models.slots.drawing import Pixels
 from srpr.models.extensions.better_slots import improved
 from srpr.models.penalties import entropy, l1
+from srpr.models.slots.drawing import Pixels
 from srpr.settings import pretraining
 from srpr.training.pretraining import untrained_slots
 

@@ -1,4 +1,4 @@
-"""Redo all that is computed from results/, the shipped runs or the package's source: `python -m scripts.refresh`.
+"""Redo all that is computed from results/, the shipped runs or the package's source: `python scripts/refresh.py`.
 
 Run it after scripts/publish.py, or after editing a notebook or the code that one shows. It executes the notebooks with
 their default parameters, and names each file that it changes.

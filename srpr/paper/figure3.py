@@ -106,7 +106,7 @@ def by_prior(
     """A row of panels for each model or variant, and a column for each measure.
 
     Args:
-        rows: Of the sweep, or from `run_many(..., sparsity=True)`, with any models, attention rules, penalties and strengths.
+        rows: Of the sweep, or from `run_many(..., sparsity=True)`, with any models and priors.
         benchmark: Whose rows to draw.
         measures: Columns of the rows.
         ringed: Other rows, to set over them as rings.

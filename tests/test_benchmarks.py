@@ -1,8 +1,10 @@
 """The benchmarks compare like with like. No time is asserted here."""
 
+import psutil
 import pytest
 
 from benchmarks.cases import case
+from benchmarks.side_by_side import cold_job
 from srpr.jobs.cli import BENCH_CASES
 
 
@@ -26,3 +28,15 @@ def test_flops_are_counted_forward_and_backward():
     per_slot = 34 * (128 + 4 + 8) + 32 * 10  # queries, keys and relations; then the selection
     products = 3 * (6 * per_slot + 192 * 8 + 8 * 2) + 2 * (6 * 14 * 34 + 8)  # the inputs need no gradient
     assert timed.matmul_flops() == 2 * products * timed.schedule.batch_size
+
+
+def test_side_by_side_counts_the_memory_of_a_checkouts_workers(tmp_path):
+    (tmp_path / "srpr").mkdir()
+    (tmp_path / "srpr" / "__init__.py").touch()
+    (tmp_path / "srpr" / "__main__.py").write_text(
+        "import subprocess, sys\nsubprocess.run([sys.executable, '-c', f'b\"x\" * {sys.argv[-1]}'], check=True)"
+    )
+    held = psutil.Process().memory_info().rss + 200_000_000  # a child's peak starts at its parent's size
+    assert cold_job(tmp_path, [str(held)])["gigabytes of the largest process"] >= held / 1e9
+    with pytest.raises(SystemExit, match="failed"):
+        cold_job(tmp_path, ["nothing"])

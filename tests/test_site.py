@@ -56,6 +56,9 @@ def study(tmp_path_factory):
     text = new_markdown_cell(MARKDOWN, attachments={"dot.png": {"image/png": DOT}})
     write_executed(study, ODD, text, new_code_cell("print()", outputs=outputs))
     (study.out / "notebooks" / "21_cut_short.ipynb").write_text('{"cells": [')
+    damaged = study.store.at(study.experiment(encoder="cnn", reasoner="predinet").stage2()).folder
+    damaged.mkdir(parents=True)
+    (damaged / "run.json").write_text("cut")
     (study.out / "site").mkdir()
     for name in ("03_predinet.html", "my_notes.txt"):
         (study.out / "site" / name).write_text("from before")
@@ -79,7 +82,7 @@ def test_every_notebook_and_the_whole_manual_have_a_page(study, pages):
 def test_notebook_00_is_the_front_page_and_lists_the_others(pages):
     front = pages["index.html"]
     assert words(pages["00_overview.html"].article.p) == words(front.article.p)
-    assert pages["00_overview.html"].h1.text == front.h1.text
+    assert pages["00_overview.html"].h1.text == f"00. {front.h1.text}"
     listed = {unquote(link["href"]) for link in front.select("article .toctree-wrapper a")}
     unlisted = {"00_overview.html", "03_predinet-seed1.html", "04_relation_net-seed1.html"}
     assert listed == pages.keys() - OWN_PAGES - unlisted | {"explorer.html", "reference.html"}
@@ -91,10 +94,10 @@ def test_every_link_leads_to_its_file_and_section_and_nothing_is_fetched(study, 
     for name, page in pages.items():
         for tag in page.select("[src]:not([src^='data:']), link[rel=stylesheet]"):
             assert (site / unquote(tag.get("src") or tag["href"]).partition("?")[0]).is_file(), (name, tag)
-        for link in page.select("a[href]:not([href^='https://'])"):
+        for link in page.select("a[href]:not([href^='https://'], [href*='nowhere.md'])"):
             file, _, section = map(unquote, link["href"].partition("#"))
             assert (site / (file or name)).is_file(), (name, file)
-            assert section in sections.get(file or name, {""}) or link.text == "lost", (name, file, section)
+            assert section in sections.get(file or name, {""}), (name, file, section)
 
 
 def test_links_keep_to_their_seed(pages):
@@ -142,7 +145,7 @@ def test_each_page_says_whose_numbers_it_shows(pages):
     assert "stopped before its end" not in words(pages["04_relation_net-seed0.html"])
     assert all(text in words(pages["04_relation_net-seed1.html"]) for text in ("stopped before its end", "KeyError"))
     assert "cut short" in words(pages["21_cut_short.html"])
-    assert "no PrediNet" in words(pages["explorer.html"])
+    assert "A model is left out. OUT/store/" in words(pages["explorer.html"])
 
 
 def test_executed_notebooks_link_to_each_other_as_more_of_them_arrive(tmp_path):

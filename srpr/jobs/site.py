@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import tempfile
+import warnings
 from contextlib import redirect_stderr
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -33,7 +34,7 @@ from srpr.store.places import NOTEBOOKS, NUMBERED, PACKAGE, REFERENCE
 
 _THEME = Path(__file__).parent / "theme"
 _FIRST_IN_MANUAL = ("api", "extending", "your_images", "models", "profiles", "departures")  # the rest go by name
-_TITLE = re.compile(r"\A\s*# .*\n?")
+_TITLE = re.compile(r"\A\s*# (.*)\n?")
 _SECTION = re.compile(r"(?<=\]\()([^()\s#:]*#)([^()\s]+)(?=\))")  # a relative link's file, and its section
 _UNSAFE = re.compile(r"[^\w.-]")  # in the name of a page
 _PAPERMILLS_BANNER = "papermill-error-cell-tag"
@@ -147,7 +148,7 @@ class _Sources:
         links = [f"[Seed {seed}]({other}.ipynb)." for seed, other in copies if other != stem]
         return "\n".join(["", "```{note}", _whose(execution), *links, "```", ""])
 
-    def _page(self, stem: str) -> nbformat.NotebookNode:
+    def _page(self, stem: str, numbered: bool = True) -> nbformat.NotebookNode:
         try:
             notebook = nbformat.read(self.notebooks[stem], as_version=4)
         except ValueError:
@@ -158,8 +159,9 @@ class _Sources:
         title = _TITLE.match(first.source) if first.cell_type == "markdown" else None
         if title:
             first.source = first.source[title.end() :]
-        heading = title[0] if title else f"# {without_seed(stem)}\n"
-        notebook.cells.insert(0, new_markdown_cell(heading))
+        number = f"{stem.partition('_')[0]}. " if numbered else ""  # by which the prose names a notebook
+        heading = number + title[1] if title else without_seed(stem)
+        notebook.cells.insert(0, new_markdown_cell(f"# {heading}\n"))
         edit_markdown(notebook, partial(self._relinked, seed=seed_of(stem)))
         notebook.cells[0].source += self._note(stem, execution)
         return notebook
@@ -180,7 +182,9 @@ class _Sources:
 
         manual = [f"manual-{name}" for name in dict.fromkeys([*_FIRST_IN_MANUAL, *pages]) if name in pages]
         contents = _contents("Notebooks", [*self.listed[1:], "explorer"]) + _contents("Manual", [*manual, "reference"])
-        front = self._page(self.listed[0])
+        front = self._page(self.listed[0], numbered=False)
+        for cell in front.cells:
+            cell.metadata["tags"] = ["hide-input"] if cell.cell_type == "code" else []
         front.cells.append(new_markdown_cell(contents))
         write(self.folder / "index.ipynb", nbformat.writes(front), durable=False)
 
@@ -195,7 +199,8 @@ def build_site(study: Study) -> Path:
         sources = _Sources(study, source)
         sources.write()
         options = ["--quiet", "--no-color", f"--conf-dir={_THEME}", f"--doctree-dir={Path(scratch, 'parsed')}"]
-        with redirect_stderr(io.StringIO()) as said:
+        # Sphinx's extensions use what Sphinx has deprecated, which is no reader's concern.
+        with redirect_stderr(io.StringIO()) as said, warnings.catch_warnings(action="ignore"):
             status = build_main([*options, str(source), str(built)])
         write(log, said.getvalue(), durable=False)
         if status:

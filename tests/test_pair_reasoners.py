@@ -90,7 +90,7 @@ def test_its_relation_transfers_and_reads_as_a_rule_about_colour_and_shape(run):
     result = run()
     rule = srpr.rules(result)
     assert rule.model_accuracy == pytest.approx(result.metrics["accuracy"]) and rule.accuracy > 98
-    assert "if colour " in str(rule) and "if shape is the same" in str(rule) and "e-0" not in str(rule)
+    assert "if colour is the same" in str(rule) and "if shape is the same" in str(rule) and "e-0" not in str(rule)
     assert "pattern" not in str(rule) and "size" not in str(rule)
     assert srpr.load(result.runs[1].folder).experiment.digest == result.experiment.digest
 

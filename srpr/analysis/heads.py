@@ -13,8 +13,9 @@ from srpr.analysis.trees import AncillaryTree
 
 SPARED_POINTS = 2  # of accuracy, which leaving out heads and outputs may cost in all
 EXPLAINED = 0.8  # the share of an output's variance for which a tree has to account
-_USUALLY = 0.6  # the share of scenes in which a description must fit
-_ABOVE_CHANCE = 0.2  # and by how much more often than it fits any object
+_ABOVE_CHANCE = 0.2  # by how much more often a description must fit the chosen object than it fits any
+_USUALLY = 0.9  # shares of the scenes
+_SOMETIMES = 0.1
 _SHOWN_HEADS = 3
 _SHOWN_TESTS = 3
 _INDENT = "    "
@@ -41,16 +42,19 @@ class Watched(NamedTuple):
 
 
 def _attends_to(objects: NamedObjects, chosen: Int[np.ndarray, " n"]) -> str:
-    """The description that fits the chosen object most often, beyond how often it fits any."""
-    if (nothing := np.mean(chosen < 0)) >= _USUALLY:
+    """The description that fits the chosen object most often, beyond how often it fits any, with its share of scenes."""
+    is_object = chosen >= 0
+    if (nothing := 1 - is_object.mean()) >= _USUALLY:
         return f"no object ({nothing:.0%})"
-    best = (_ABOVE_CHANCE, "no one kind of object")
+    found = "no one kind of object"
+    best = _ABOVE_CHANCE
     for text, fits in objects.descriptions().items():
-        share = np.mean(fits[np.arange(len(chosen)), chosen] & (chosen >= 0))
-        gain = share - fits.sum() / objects.present.sum()
-        if share >= _USUALLY and gain > best[0]:
-            best = (gain, f"{text} ({share:.0%})")
-    return best[1]
+        is_fit = fits[np.arange(len(chosen)), chosen] & is_object
+        gain = is_fit[is_object].mean() - fits.sum() / objects.present.sum()
+        if gain > best:
+            found = f"{text} ({is_fit.mean():.0%})"
+            best = gain
+    return f"{found}, or none ({nothing:.0%})" if nothing >= _SOMETIMES else found
 
 
 def _needed(train: Watched) -> Kept:
@@ -178,7 +182,7 @@ class HeadRules:
         output = max((output for each, output in self.trees if each == head), key=lambda out: self._lost[head, out])
         tree = self.trees[head, output]
         return [
-            f"Head {head}: a is {row['a']}, and b is {row['b']}. Without it, {row['lost']:z.1f} points are lost.",
+            f"Head {head}: a is {row['a']}; b is {row['b']}. Without it, {row['lost']:z.1f} points are lost.",
             f"Its most missed output, {self._output_name(output)}, takes {tree.tests} tests:",
             *(_INDENT + line for line in tree.lines(_SHOWN_TESTS)),
         ]

@@ -20,6 +20,7 @@ _ALPHA = 0.005  # a split must explain this share of the relation's variance
 _MOST_LEAVES = 8
 _DECIMALS = 4  # of a difference. What lies beyond is rounding
 _AS_WELL = 0.1  # two rules do as well if the shares of the variance that they account for lie this close
+_NEARLY_ALL = 0.99
 _LEAST_EXPLAINED = 0.5
 _INDENT = "    "
 
@@ -140,7 +141,8 @@ class PairRule:
             return [f"relation = {nodes.value[node, 0, 0]:.2f}"]
         name = self.names[nodes.feature[node]]
         threshold = nodes.threshold[node]
-        passes_only_equals = not self._seen[name].between(0, threshold, inclusive="right").any()
+        says_yes = self.tree.decision_path(self._seen)[:, nodes.children_left[node]].toarray().ravel() > 0
+        passes_only_equals = np.mean(self._seen[name][says_yes] == 0) > _NEARLY_ALL
         return [
             f"if {name} is the same:" if passes_only_equals else f"if {name} differs by at most {threshold:.2g}:",
             *(_INDENT + line for line in self._lines(nodes.children_left[node])),

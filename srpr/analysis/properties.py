@@ -30,6 +30,8 @@ class NamedObjects(NamedTuple):
     def descriptions(self) -> dict[str, Bool[np.ndarray, "n objects"]]:
         """Ways to single out an object, and the objects that fit each."""
         found = {}
+        for name, values in self.kinds.items():
+            found |= self._by_value(name, values)
         for name, values in self.numbers.items():
             if len(np.unique(values[self.present])) <= 2:
                 continue
@@ -41,11 +43,15 @@ class NamedObjects(NamedTuple):
                 f"an object between the {' and the '.join(_ENDS[name])}" if ends else f"an object of middling {name}"
             )
             found |= {low: least, high: most, between: ~least & ~most}
-        for name, values in (self.kinds | self.numbers).items():
-            seen = np.unique(values[self.present])
-            if 1 < len(seen) <= _FEW_VALUES:
-                found |= {f"an object whose {name} is {_as_text(value)}": values == value for value in seen}
+        for name, values in self.numbers.items():
+            found |= self._by_value(name, values)
         return {text: fits & self.present for text, fits in found.items()}
+
+    def _by_value(self, name: str, values: np.ndarray) -> dict[str, Bool[np.ndarray, "n objects"]]:
+        seen = np.unique(values[self.present])
+        if len(seen) > _FEW_VALUES:
+            return {}
+        return {f"an object whose {name} is {_as_text(value)}": values == value for value in seen}
 
     def facts(self, chosen: Int[np.ndarray, "n 2"]) -> pd.DataFrame:
         """A row for each scene, on its two chosen objects a and b. -1 chooses no object, whose numbers are middling."""

@@ -65,7 +65,7 @@ def saved(folder, text):
 
 
 def run_a_stub(out):
-    write_notebook(out / "20_mine.ipynb", grid="overview")
+    write_notebook(out / "20_mine.ipynb")
     return main(["run", "--profile", "smoke", "--notebooks", str(out), "--out", str(out)])
 
 

@@ -13,6 +13,12 @@ settings.load_profile("seeded")
 AUTHORS = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_configure(config):
+    """Most tests train for too few steps to learn anything. Those of these warnings ask for them."""
+    for message in (".* is no better than its control", "The slots of .* cannot redraw their own images"):
+        config.addinivalue_line("filterwarnings", f"ignore:{message}")
+
+
 @pytest.fixture(scope="session")
 def authors_files():
     """The Relations Game authors' own samples: between, then column patterns."""

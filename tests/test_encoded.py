@@ -9,7 +9,7 @@ import srpr
 from srpr.data.tasks import generate
 from srpr.experiments import inputs
 from srpr.experiments.slots import SHIPPED
-from srpr.store import encoded
+from srpr.store import encoded, places
 
 SCENES = 1000
 
@@ -42,7 +42,7 @@ def test_a_damaged_file_is_made_again(cache, damage):
 
 
 def test_the_file_that_was_used_longest_ago_makes_room(cache, monkeypatch):
-    monkeypatch.setattr(encoded, "KEPT_BYTES", 20_000)  # two files
+    monkeypatch.setattr(places, "CACHE_BYTES", 20_000)  # two files
     is_worked_out("a")
     is_worked_out("b")
     for path in cache.rglob("*.npz"):

@@ -87,8 +87,7 @@ def test_scenes_that_cannot_be_learned_or_scored_are_refused():
         srpr.Task("t", scenes, squares(height=22))
     with pytest.raises(srpr.SrprError, match="short name first"):
         srpr.Task(scenes)
-    with pytest.warns(srpr.SrprWarning, match="10 of the 30 test scenes"):
-        srpr.Task("t", scenes[:100], scenes[90:])
+    assert "90 scenes to train on, and 30 to test; 10 copies" in repr(srpr.Task("t", scenes[:100], scenes[90:]))
 
 
 def test_a_slot_encoder_pretrains_on_the_tasks_training_images_alone(tmp_path):
@@ -116,7 +115,7 @@ def test_pretraining_resumes_is_stored_and_serves_an_experiment(tmp_path, interr
     found = resumed.segment(scenes.images[:5])
     assert found.masks.shape == (5, 3, 20, 28) and (found.masks == unbroken.segment(scenes.images[:5]).masks).all()
 
-    result = run(tmp_path / "c", srpr.Task("colour", train=scenes), encoder=resumed, reasoner="slot_predinet")
+    result = run(tmp_path / "c", srpr.Task("colour", scenes, squares(20, 1)), encoder=resumed, reasoner="slot_predinet")
     assert (result.slots.segment(scenes.images[:5]).slots == found.slots).all()
     assert (srpr.load(result.runs[0].folder).predict(scenes.images) == result.predict(scenes)).all()
     with pytest.raises(srpr.SrprError, match=r"read images of \(20, 28\), not \(36, 36\)"):

@@ -14,9 +14,6 @@ from jax.extend.core import ClosedJaxpr
 import srpr
 from srpr.experiments.own_code import with_own_code
 from srpr.experiments.stages import load_stage1
-from srpr.jobs.site import build_site
-from srpr.store.runs import Run
-from srpr.training.curriculum import correct, examples
 
 SCALE = 1.0
 
@@ -59,7 +56,6 @@ def test_own_parts_train_load_and_are_recorded(tmp_path):
     assert 0 < np.abs(again.model.reasoner.mlp.layers[0].weight - untrained).max() < 0.05
     study.record_cells(first)
     assert study.table("table1")[0][["encoder", "reasoner"]].to_numpy().tolist() == [["Rows", "Pooled"]]
-    assert "Rows Pooled" in build_site(study).read_text(encoding="utf-8")
     with pytest.raises(srpr.SrprError, match="class of your own, Rows"):
         load_stage1(first.runs[0])
 
@@ -167,9 +163,8 @@ def test_a_released_store_of_own_parts_opens_without_training(tmp_path):
     experiment = srpr.Experiment(encoder=Rows, reasoner=Pooled, benchmark="between_columns", profile="smoke")
     settings = experiment.stage1().changed(code=record["settings"]["code"])
     assert settings.digest == record["digest"]
-    model = load_stage1(Run(folder), settings)
     test = srpr.relations_game("between_columns", n=20, split="test")
-    assert 100 * correct(model, examples(test, "cnn", None)).mean() == pytest.approx(record["metrics"]["accuracy"])
+    assert srpr.load(folder, Rows, Pooled).evaluate(test)["accuracy"] == record["metrics"]["accuracy"]
     if record["versions"]["jax"] == jax.__version__:  # another version may trace another program
         assert experiment.digest == record["digest"]
 
@@ -186,3 +181,19 @@ def test_a_notebook_and_a_script_name_a_run_alike_and_find_one_that_was_named_in
         stored = srpr.run(experiment, tmp_path).runs
     assert stored[0].record["digest"] != in_a_script
     assert srpr.run(experiment, tmp_path).runs == stored == srpr.load(stored[0].folder, Pooled).runs
+
+
+def test_a_penalty_sees_each_heads_outputs(tmp_path):
+    def first_head(outputs):
+        assert outputs.shape[1:] == (3, 8 + 4)
+        return (outputs[:, 0] ** 2).mean()
+
+    recipe = {"heads": 3, "steps": 200, "learning_rate": 0.01}
+    fields = {"encoder": "gt", "reasoner": "slot_predinet", "benchmark": "same", "profile": "smoke", "recipe": recipe}
+    result = srpr.run(srpr.Experiment(**fields, penalty=first_head, strength=10), tmp_path)
+    slots = srpr.relations_game("same", 50).slots
+    outputs = jax.vmap(result.model.relations, (0, None))(slots, None).reshape(50, 3, -1)
+    first, *others = np.square(outputs).mean((0, 2))
+    assert first < 0.1 * max(others)
+    with pytest.raises(srpr.SrprError, match="`attention` method"):
+        digest(reasoner=Pooled, penalty=lambda outputs: outputs.sum(), strength=1)

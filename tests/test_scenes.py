@@ -2,7 +2,6 @@
 
 import time
 import tracemalloc
-import zlib
 from dataclasses import replace
 from functools import partial
 
@@ -16,7 +15,7 @@ import srpr
 from srpr import LabelledScenes, SrprError
 from srpr.data.pixels import as_pixels
 from srpr.data.sort_of_clevr import SortOfClevr
-from srpr.data.splits import checksums, content_hash, held_out
+from srpr.data.splits import checksums, held_out
 
 RNG = np.random.default_rng(0)
 IMAGES = RNG.integers(256, size=(12, 5, 7, 3), dtype=np.uint8)
@@ -218,12 +217,6 @@ def test_vectors_need_no_images():
     many = LabelledScenes(slots=np.tile(RNG.random((500, 2, 2)), (2, 1, 1)), labels=np.zeros(1000))
     test = held_out(many)
     assert np.array_equal(test[:500], test[500:]) and test.mean() == pytest.approx(0.2, abs=0.06)
-
-
-def test_images_are_held_out_by_their_crc():
-    scenes = srpr.relations_game("between", n=50)
-    expected = content_hash(np.array([zlib.crc32(image.tobytes()) for image in scenes.images])) % np.uint64(5) == 0
-    assert np.array_equal(held_out(scenes), expected) and np.array_equal(held_out(scenes.images), expected)
 
 
 @pytest.mark.parametrize("fields", [{"images": IMAGES}, {"slots": VECTORS}])

@@ -7,7 +7,6 @@ import pytest
 import srpr
 from srpr.experiments import running, shipped
 from srpr.experiments.shipped import TRAINED
-from srpr.paper.grids import GRIDS
 from srpr.store.runs import Store
 
 FIELDS = {"encoder": "gt", "reasoner": "slot_predinet", "benchmark": "bc_cp"}
@@ -27,8 +26,8 @@ def no_stage_1(monkeypatch):
     monkeypatch.setattr(running, "train_stage1", refuse)
 
 
-def test_every_run_of_the_grids_is_shipped_in_under_15_megabytes():
-    assert all(TRAINED.at(run).shipped for grid in GRIDS.values() for run in grid.runs("quick", 0))
+def test_the_shipped_runs_are_marked_and_take_under_15_megabytes():
+    assert all(run.shipped for run in TRAINED.runs())
     assert sum(path.stat().st_size for path in TRAINED.root.rglob("*") if path.is_file()) < 15e6
 
 
@@ -69,6 +68,7 @@ def test_a_stage_2_on_a_shipped_stage_1_stays_out_of_the_users_store(tmp_path):
         EXPERIMENT.changed(transfer={"steps": 4, "scenes": 50, "test_scenes": 20}), tmp_path, shipped=True
     )
     assert result.shipped and not result.runs[1].shipped
+    assert srpr.list_runs(tmp_path, shipped=True)["shipped_run"].tolist() == [True, True]
     assert srpr.list_runs(tmp_path).empty
 
 

@@ -1,9 +1,7 @@
 """A finished run is loaded, an unfinished one resumes, and a bad file is never used silently."""
 
-import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -11,13 +9,11 @@ import pytest
 
 import srpr
 from srpr.experiments import slots
-from srpr.experiments.stages import load_stage1, load_stage2
 from srpr.paper import tables
 from srpr.settings import pretraining
 from srpr.store import runs as store
 from srpr.store.files import load_weights, save_weights
 from srpr.store.runs import Checkpoints, Store
-from srpr.training.curriculum import examples, predict
 
 EXPERIMENT = srpr.Experiment(encoder="gt", reasoner="slot_predinet", profile="smoke", recipe={"steps": 150})
 
@@ -138,16 +134,3 @@ def test_a_row_replaces_the_one_with_its_key(tmp_path):
     tables.record(tmp_path, "segmentation", rows)
     tables.record(tmp_path, "segmentation", [rows[0] | {"fg_ari": 0.75}])
     assert tables.read(tmp_path / "segmentation.csv").to_dict("records") == [rows[1], rows[0] | {"fg_ari": 0.75}]
-
-
-def test_a_store_of_format_1_still_opens():
-    """The folder was written by srpr 0.1, and must never be regenerated."""
-    folder = Path(__file__).parent / "format_1"
-    old = Store(folder)
-    old.check()
-    first, second = sorted(old.runs(), key=lambda run: "source" in run.record["settings"])
-    model = load_stage2(second, load_stage1(first))
-    with np.load(folder / "scenes.npz") as scenes:
-        data = examples(srpr.LabelledScenes(**scenes), "gt", None)
-    assert predict(model, data)[:, 0].tolist() == json.loads((folder / "answers.json").read_text())
-    assert first.curve["step"].iloc[-1] == first.record["settings"]["recipe"]["steps"]

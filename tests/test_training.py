@@ -140,3 +140,31 @@ def test_training_on_the_authors_files(authors_files, tmp_path):
     assert (result.predict(data[1]) == data[1].labels).mean() > 0.6
     assert result.runs[-1].record["digest"] != experiment.digest
     assert srpr.run(experiment, out=tmp_path, data=authors_files).runs == result.runs
+
+
+def test_fit_takes_plain_arrays_and_a_plain_loss_as_it_now_stands():
+    inputs = RNG.normal(size=(100, 3)).astype(np.float32)
+    target = {"scale": 1.0}
+
+    def loss(weight, batch):
+        return jnp.mean((batch["x"] @ weight - target["scale"] * batch["y"]) ** 2)
+
+    for scale in (1.0, -1.0):
+        target["scale"] = scale
+        weight, curve = fit(jnp.zeros(3), loss, {"x": inputs, "y": inputs[:, 0]}, steps=200, learning_rate=0.05)
+        np.testing.assert_allclose(weight, [scale, 0, 0], atol=0.01)
+    assert [row["step"] for row in curve] == [50, 100, 150, 200]
+
+
+@pytest.mark.parametrize(
+    ("loss", "data", "changes", "message"),
+    [
+        (squared_error, (X, Y[:3]), {}, "a row for each example"),
+        (squared_error, (X, Y), {"epochs": 3}, "'epochs'.*steps"),
+        (lambda weight, batch: batch[0] @ weight, (X, Y), {}, "Take its mean"),
+        (lambda weight, batch: jnp.linalg.norm(weight), (X, Y), {}, "first at step 2.*norm"),
+    ],
+)
+def test_fit_says_what_is_wrong(loss, data, changes, message):
+    with pytest.raises(srpr.SrprError, match=message):
+        fit(START, loss, data, **changes)

@@ -121,7 +121,7 @@ def test_a_large_file_is_never_in_memory_at_its_own_width(tmp_path):
 def test_a_fifth_is_held_out_and_copies_stay_together():
     data = srpr.relations_game("between", n=1000)[np.arange(2000) % 1000]
     given, generated = with_data(tasks_of(STAGES), {"between_columns": data})
-    train, test, _ = given.given
+    train, test = given.train, given.test
     assert generated.given is None and len(train) + len(test) == 2000 and 300 < len(test) < 500
     assert not {image.tobytes() for image in train.images} & {image.tobytes() for image in test.images}
 
@@ -131,7 +131,7 @@ def test_the_fingerprint_sees_one_changed_label():
     labels[0] ^= 1
     changed = srpr.LabelledScenes(images=DATA.images, slots=DATA.slots, labels=labels, tasks=DATA.tasks)
     first, second, again = (Split(train, DATA) for train in (DATA, changed, DATA[:]))
-    assert first.fingerprint() == again.fingerprint() != second.fingerprint()
+    assert first.fingerprint == again.fingerprint != second.fingerprint
 
 
 @pytest.mark.parametrize(

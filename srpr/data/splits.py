@@ -5,10 +5,10 @@ import zlib
 from collections.abc import Callable
 
 import numpy as np
-from jaxtyping import Bool, Int, Shaped, UInt64
+from jaxtyping import Bool, Int, UInt64
 
 from srpr.data.limits import check_size
-from srpr.data.scenes import Scenes
+from srpr.data.scenes import LabelledScenes, Scenes
 from srpr.errors import SrprError, check_choice
 
 _PARTS = 10  # a scene's hash puts it in one of these
@@ -51,18 +51,6 @@ def in_split(content: Int[np.ndarray, "n *rest"], split: str) -> Bool[np.ndarray
     return np.isin(part, SPLITS[split])
 
 
-def held_out(images: Scenes | Shaped[np.ndarray, "n *scene"], parts: int = 5) -> Bool[np.ndarray, " n"]:
-    """Mark about one scene in `parts`. Copies of a scene all fall on the same side.
-
-    Args:
-        images: some scenes, or their images, or their slots where they have no images.
-        parts: 5 holds out a fifth.
-    """
-    content = images.content if isinstance(images, Scenes) else images
-    sums = np.array([zlib.crc32(scene.tobytes()) for scene in content])
-    return content_hash(sums) % np.uint64(parts) == 0
-
-
 def checksums(scenes: Scenes) -> UInt64[np.ndarray, " n"]:
     """A number for each scene that only its copies share. `np.isin(checksums(test), checksums(train))` finds leaks.
 
@@ -71,9 +59,45 @@ def checksums(scenes: Scenes) -> UInt64[np.ndarray, " n"]:
     Args:
         scenes: their images are read, or their slots where they have no images.
     """
-    content = scenes.content.astype(np.float32) if scenes.images is None else scenes.images
-    digests = [hashlib.blake2b(scene.tobytes(), digest_size=_CHECKSUM_BYTES).digest() for scene in content]
+    content = scenes.content
+    if scenes.images is None:
+        content = content.astype(np.float32) + 0  # adding zero turns -0.0 into 0.0, which has other bytes
+    digests = [hashlib.sha256(scene.tobytes()).digest()[:_CHECKSUM_BYTES] for scene in content]
     return np.frombuffer(b"".join(digests), "<u8")
+
+
+def _classes(scenes: Scenes) -> Int[np.ndarray, " n"]:
+    """A number for each pair of a question and its answer. Scenes that ask many questions are all of one class."""
+    if not isinstance(scenes, LabelledScenes):
+        return np.zeros(len(scenes), int)
+    return scenes.tasks.astype(int) * len(scenes.classes) + scenes.labels
+
+
+def held_out(scenes: Scenes, parts: int = 5) -> Bool[np.ndarray, " n"]:
+    """Mark one scene in `parts` of each class, whatever their order. Copies of a scene all fall on the same side.
+
+    Each class has a scene on both sides, unless it has only one, which is not marked.
+    """
+    distinct, of_scene = np.unique(checksums(scenes), return_inverse=True)  # in the order of their checksums
+    classes = np.full(len(distinct), np.iinfo(int).max)
+    np.minimum.at(classes, of_scene, _classes(scenes))  # copies may have different labels
+    marked = np.zeros(len(distinct), bool)
+    for number in np.unique(classes):
+        members = np.flatnonzero(classes == number)
+        if len(members) > 1:
+            marked[members[: max(1, round(len(members) / parts))]] = True
+    return marked[of_scene]
+
+
+def drawn(scenes: Scenes, n: int, seed: int) -> Int[np.ndarray, " m"]:
+    """The rows of up to `n` scenes, with each class in its proportion. A seed's larger draw holds its smaller ones."""
+    shuffled = np.random.default_rng(seed).permutation(len(scenes))
+    classes = _classes(scenes)[shuffled]
+    share_before = np.zeros(len(scenes))  # of each scene's own class
+    for number in np.unique(classes):
+        members = classes == number
+        share_before[members] = np.arange(members.sum()) / members.sum()
+    return np.sort(shuffled[np.argsort(share_before, kind="stable")[:n]])
 
 
 def draw_until(

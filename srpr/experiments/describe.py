@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from srpr.experiments import resolve
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.slots import Pretrained
 from srpr.models.extensions import BEST, EXTENSIONS, completed
-from srpr.settings import PROFILES
+from srpr.settings import Recipe, Stage1
 from srpr.settings.own import OwnPart
 
 _PARTS = ("encoder", "reasoner", "attention", "penalty")
@@ -22,24 +23,32 @@ def _options(experiment: Experiment) -> dict[str, Any]:
     return {f"{name}_{option}": value for name, options in ours.items() for option, value in options.items()}
 
 
+def _outline(experiment: Experiment) -> Stage1:
+    return resolve.outline(experiment, experiment.tasks[0])
+
+
+def _transfer(experiment: Experiment) -> Recipe:
+    return resolve.second_recipe(experiment, experiment.tasks[-1])
+
+
 def differences(experiment: Experiment, fingerprints: Sequence[str | None] = ()) -> dict[str, Any]:
     """What sets it apart from the plain experiment with its model, benchmark, profile and seed.
 
     `fingerprints` are those of a user's scenes, for each stage.
     """
-    plain_recipe = _plain(experiment).stage1().recipe
+    plain_recipe = _outline(_plain(experiment)).recipe
     found: dict[str, Any] = {}
     for name in ("attention", "penalty", *_PLAIN):
         value = getattr(experiment, name)
         if value != Experiment.model_fields[name].default:
             found[name] = str(value) if isinstance(value, OwnPart) else value
-    first = experiment.stage1()
+    first = _outline(experiment)
     handed = {name for part in first.own_parts for name in part.sizes}  # a user's class has defaults of its own
     for name in sorted(experiment.recipe):
         if name in handed or getattr(first.recipe, name) != getattr(plain_recipe, name):
             found[name] = getattr(first.recipe, name)
-    usual = PROFILES[experiment.profile].transfer
-    changed = usual.changed(**experiment.transfer)
+    usual = _transfer(_plain(experiment))
+    changed = _transfer(experiment)
     found |= {f"transfer_{name}": value for name, value in changed if value != getattr(usual, name)}
     found |= {f"pretraining_{name}": value for name, value in sorted(experiment.pretraining.items())}
 
@@ -81,6 +90,8 @@ def _sameness(part: Any) -> Any:
         return part.settings.changed(seed=0)
     if not isinstance(part, OwnPart):
         return part
+    if part.is_frozen:
+        return part.build.function
     code = getattr(part.build, "func", part.build)
     return getattr(code, "__code__", code if isinstance(code, type) else type(code))
 
@@ -97,10 +108,11 @@ def varied_settings(experiments: Sequence[Experiment]) -> pd.DataFrame:
         columns[name] = [getattr(experiment, name) for experiment in experiments]
     columns["extensions"] = [" + ".join(map(str, e.own_extensions)) or "none" for e in experiments]
 
-    firsts = [experiment.stage1() for experiment in experiments]
+    whole = any(experiment.pretraining for experiment in experiments)  # an outline may lack the pretraining
+    firsts = [experiment.stage1() if whole else _outline(experiment) for experiment in experiments]
     sources = {
         "recipe": ("", [first.recipe for first in firsts]),
-        "transfer": ("transfer_", [PROFILES[e.profile].transfer.changed(**e.transfer) for e in experiments]),
+        "transfer": ("transfer_", [_transfer(experiment) for experiment in experiments]),
         "pretraining": ("pretraining_", [first.pretraining and first.pretraining.schedule for first in firsts]),
     }
     for field, (prefix, resolved) in sources.items():

@@ -9,23 +9,21 @@ from cachetools import LRUCache
 from jaxtyping import Shaped
 
 from srpr.data.scenes import Scenes
-from srpr.data.task import Task
+from srpr.data.task import Amount, Task, settled
 from srpr.data.tasks import TASKS
 from srpr.data.user_data import TaskScenes
-from srpr.experiments.slots import load_slots
+from srpr.errors import SrprError
+from srpr.experiments.slots import images_fingerprint
+from srpr.experiments.steps import Step, step_of
 from srpr.models.extensions.base import Extension
-from srpr.models.local.components import Components
-from srpr.models.parts import encoder_part, extensions_of
+from srpr.models.parts import extensions_of
 from srpr.models.slots.autoencoder import SlotAutoencoder
 from srpr.settings import Stage1, Stage2
-from srpr.settings.own import name_of
 from srpr.store.encoded import encoded_once
 from srpr.store.runs import Run
-from srpr.training.curriculum import Examples, inputs_of
+from srpr.training.curriculum import Examples
 
 _KEPT_BYTES = 700e6  # holds one stage 1 and the two tasks that it transfers to
-_LEAST_ON_DISK = 1000  # scenes; fewer are encoded in a moment
-_VALIDATION_SHARE = 0.1  # of a user's training scenes, where the recipe needs some
 
 
 class Inputs(NamedTuple):
@@ -43,28 +41,23 @@ class StageInputs(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """All that decides what a network is shown of a scene.
+    """All that decides what a network is shown of a scene: its frozen step, and what extensions make of that.
 
     Runs on srpr's tasks draw Slot Attention's first slots `by_row`, which their hashes stand for.
     """
 
-    encoder: str
+    step: Step
+    sizes: tuple
     pretraining: Run | None
     extensions: tuple[Extension, ...]
     missing: float
     by_row: bool
-    regions: tuple[int, int, float] | None = None  # the arguments of `Components`, if that is the encoder
 
     @classmethod
     def of(cls, settings: Stage1, pretraining: Run | None) -> "Reading":
-        reads = encoder_part(settings.encoder).reads
-        encoder = name_of(settings.encoder) if reads == "properties" else "pixels"
+        step = step_of(settings.encoder)
         extensions = tuple(extension for extension in extensions_of(settings) if extension.changes_inputs)
-        reading = cls(encoder, pretraining, extensions, settings.missing, by_row=not settings.own_task)
-        recipe = settings.recipe
-        if reads == "regions":
-            return reading._replace(regions=(recipe.slots, recipe.slot_width, recipe.size("object_size")))
-        return reading
+        return cls(step, step.sizes(settings.recipe), pretraining, extensions, settings.missing, not settings.own_task)
 
     def extended(self, model: SlotAutoencoder) -> SlotAutoencoder:
         """A Slot Attention as the extensions change it."""
@@ -74,13 +67,12 @@ class Reading(NamedTuple):
 
     def slots(self) -> Any:
         """The frozen model that finds the objects, if there is one: a `SlotAutoencoder` or an `ObjectFinder`."""
-        if self.regions:
-            return Components(*self.regions)
-        return self.pretraining and self.extended(load_slots(self.pretraining))
+        model = self.step.model(self.sizes, self.pretraining)
+        return model and self.extended(model)
 
     def inputs(self, scenes: Scenes, slots: SlotAutoencoder | None) -> Shaped[np.ndarray, "n *scene"]:
         """The scenes as the network reads them."""
-        inputs = inputs_of(scenes, self.encoder, slots, self.by_row)
+        inputs = self.step.encode(slots, scenes, self.by_row)
         if slots and scenes.images is not None:
             for extension in self.extensions:
                 inputs = extension.inputs(inputs, slots, scenes.images)
@@ -89,9 +81,18 @@ class Reading(NamedTuple):
             inputs = inputs * kept
         return inputs
 
+    def cached_inputs(self, scenes: Scenes, slots: SlotAutoencoder | None) -> Shaped[np.ndarray, "n *scene"]:
+        """The same, from the disk if the same images have gone through the same step before."""
+        encode = partial(self.inputs, scenes, slots)
+        if len(scenes) < self.step.cached_from or not self.is_ours:
+            return encode()
+        slots_hash = self.pretraining and self.pretraining.record["digest"]
+        described = (images_fingerprint(scenes.images), slots_hash, self._replace(pretraining=None))
+        return encoded_once(encode, slots, described)
+
     @property
     def is_ours(self) -> bool:
-        """Whether no code of a user's has a part in it."""
+        """Whether no extension of a user's has a part in it."""
         return all(type(extension).__module__.startswith("srpr.") for extension in self.extensions)
 
     def examples(self, scenes: TaskScenes, slots: SlotAutoencoder | None, width: int | None = None) -> Examples:
@@ -100,38 +101,22 @@ class Reading(NamedTuple):
         return Examples(self.inputs(scenes, slots), quiz.questions, quiz.answers)
 
 
-def _read(
-    task: Task, n: int, n_test: int, seed: int, validates: bool, reading: Reading, first: int | None
-) -> StageInputs:
-    train, test, validation = task.scenes(n, n_test, seed)
-    if validates and validation is None:
-        order = np.random.default_rng(0).permutation(len(train))
-        kept_back = max(1, int(_VALIDATION_SHARE * len(train)))
-        validation = train[order[:kept_back]]
-        train = train[order[kept_back:]]
+def _read(task: Task, n: int, n_test: int, seed: int, reading: Reading, first: int | None) -> StageInputs:
+    split = task.scenes(n, n_test, seed)
     slots = reading.slots()
-    if slots and task.fingerprint and train.images is not None:
-        slots.warn_if_foreign(train.images)
-    width = train.quiz().questions.shape[-1]
+    width = split.train.quiz().questions.shape[-1]
     if first:
-        train = train[np.arange(min(first, len(train)))]  # a copy, where a slice would keep all the rest in memory
-        validation = None
+        rows = np.arange(min(first, len(split.train)))  # for a copy, where a slice would keep all the rest in memory
+        split = replace(split, train=split.train[rows], validation=None)
 
-    def encoded(scenes: TaskScenes, *generated_with: object) -> Inputs:
-        encode = partial(reading.inputs, scenes, slots)
-        if slots and reading.is_ours and not task.fingerprint and len(scenes) >= _LEAST_ON_DISK:
-            slots_hash = reading.pretraining and reading.pretraining.record["digest"]
-            described = (task.name, generated_with, len(scenes), slots_hash, reading._replace(pretraining=None))
-            inputs = encoded_once(encode, slots, described)
-        else:
-            inputs = encode()
+    def encoded(scenes: TaskScenes) -> Inputs:
         quiz = scenes.quiz(width)
-        kept = scenes if reading.extensions else replace(scenes, masks=None)
-        return Inputs(kept, Examples(inputs, quiz.questions, quiz.answers))
+        examples = Examples(reading.cached_inputs(scenes, slots), quiz.questions, quiz.answers)
+        keeps_masks = reading.extensions or task.given or first
+        return Inputs(scenes if keeps_masks else replace(scenes, masks=None), examples)
 
-    held_out = {"validation_": validation, "": test}
-    scored_on = {prefix: encoded(scenes, prefix) for prefix, scenes in held_out.items() if scenes}
-    return StageInputs(encoded(train, "train", n, seed), scored_on)
+    scored_on = {prefix: encoded(scenes) for prefix, scenes in split.held_out.items()}
+    return StageInputs(encoded(split.train), scored_on)
 
 
 def _bytes(inputs: StageInputs) -> int:
@@ -150,6 +135,14 @@ def _make_room(task: Task, scenes: int) -> None:
         _kept.popitem()
 
 
+def _as_read(task: Task, settings: Stage1 | Stage2) -> Task:
+    """A user's task, on the scenes that a stage takes of it."""
+    (task,) = settled([task], [Amount.of(settings.recipe)], settings.seed)
+    if not task.is_behind(settings.data):
+        raise SrprError(f"These are not the scenes that this stage reads of {task.name}. A Result has them as `tasks`.")
+    return task
+
+
 def stage_inputs(
     settings: Stage1 | Stage2, given: Task | None, slots: Run | None, first: int | None = None
 ) -> StageInputs:
@@ -163,9 +156,11 @@ def stage_inputs(
     """
     task = given or TASKS[settings.task]
     recipe = settings.recipe
+    if not task.is_behind(settings.data):
+        task = _as_read(task, settings)
     reading = Reading.of(settings.source if isinstance(settings, Stage2) else settings, slots)
-    arguments = (task, recipe.scenes, recipe.test_scenes, settings.seed, recipe.plateau is not None, reading, first)
-    if task.given:
+    arguments = (task, recipe.scenes, recipe.test_scenes, settings.seed, reading, first)
+    if not task.is_ours:
         return _read(*arguments)
     if arguments in _kept:
         return _kept[arguments]

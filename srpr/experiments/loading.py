@@ -1,5 +1,6 @@
 """Finding stored runs, and opening them again."""
 
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,25 +12,41 @@ from srpr.data.task import Task
 from srpr.data.tasks import BENCHMARKS, TASKS
 from srpr.errors import SrprError
 from srpr.experiments.experiment import Experiment
+from srpr.experiments.frozen import Frozen
 from srpr.experiments.local import on_generated
-from srpr.experiments.own_code import with_own_code
-from srpr.experiments.result import Result
+from srpr.experiments.own_code import computes_as_stored
+from srpr.experiments.resolve import Stages, tasks_behind
+from srpr.experiments.result import NEEDED, Result, warn_if_poor
 from srpr.experiments.slots import SHIPPED, Pretrained
 from srpr.experiments.stages import load_stage1, load_stage2
 from srpr.models.extensions.base import Extension
 from srpr.models.parts import encoder_part
-from srpr.settings import PROFILES, Schedule, Stage1, Stage2, pretraining
+from srpr.settings import PROFILES, Pretraining, RunSettings, Schedule, Stage1, Stage2, pretraining
 from srpr.settings.own import OwnPart, name_of
 from srpr.settings.sizes import EncoderSizes
 from srpr.store.runs import Run, Store
 from srpr.store.tables import SHIPPED_RUN
 
-Stages = tuple[Stage1] | tuple[Stage1, Stage2]
 _SHOWN = ("encoder", "reasoner", "attention", "penalty", "strength", "question", "missing", "data", "code")
 
 
 def _changes(schedule: Schedule, usual: Schedule) -> dict[str, Any]:
     return {name: value for name, value in schedule if value != getattr(usual, name)}
+
+
+def _usual_slots(profile: str, first: Stage1, slots: Pretraining) -> Pretraining:
+    """What a profile pretrains today for a stage on generated scenes."""
+    if slots.local:
+        return on_generated(profile, slots.dataset, first.seed)
+    return pretraining(profile, slots.dataset, first.seed, "better" if "better_slots" in first.extensions else "small")
+
+
+def _is_the_profiles(profile: str, first: Stage1, slots: Pretraining) -> bool:
+    """Whether an experiment of this profile can name these slots, which it cannot if the profile has changed."""
+    if slots.data:
+        return False
+    sizes = slots.model_dump(include=set(EncoderSizes.model_fields))
+    return bool(slots.local) or slots == _usual_slots(profile, first, slots).changed(schedule=slots.schedule, **sizes)
 
 
 def _in_profile(name: str, stages: Stages) -> dict[str, Any]:
@@ -42,11 +59,8 @@ def _in_profile(name: str, stages: Stages) -> dict[str, Any]:
     if len(stages) == 2:
         fields["transfer"] = _changes(stages[1].recipe, profile.transfer)
     slots = first.pretraining
-    if slots and slots.local and not slots.data:
-        fields["pretraining"] = _changes(slots.schedule, on_generated(name, slots.dataset, first.seed).schedule)
-    elif slots and not slots.data:
-        kind = "better" if "better_slots" in first.extensions else "small"
-        fields["pretraining"] = _changes(slots.schedule, pretraining(name, slots.dataset, first.seed, kind).schedule)
+    if slots and not slots.data:
+        fields["pretraining"] = _changes(slots.schedule, _usual_slots(name, first, slots).schedule)
     return fields
 
 
@@ -76,8 +90,8 @@ def _experiment(stages: Stages, tasks: tuple[Task | None, ...], slots: Run | Non
     benchmark = short.get(tuple(stated), stated[0] if len(stated) == 1 else tuple(stated))
     shared = ("encoder", "reasoner", "seed", "attention", "penalty", "strength", "question", "missing")
     fields = {name: getattr(first, name) for name in shared} | _nearest_profile(stages, profile)
-    if slots and first.pretraining and first.pretraining.data:
-        fields["encoder"] = Pretrained(slots)
+    if slots and first.pretraining and not _is_the_profiles(fields["profile"], first, first.pretraining):
+        fields |= {"encoder": Pretrained(slots), "pretraining": {}}
         pretrained_sizes = {"object_size", *EncoderSizes.model_fields}
         fields["recipe"] = {name: value for name, value in fields["recipe"].items() if name not in pretrained_sizes}
     fields |= {name: first.options.get(name, True) for name in first.extensions if isinstance(name, str)}
@@ -85,69 +99,118 @@ def _experiment(stages: Stages, tasks: tuple[Task | None, ...], slots: Run | Non
     return Experiment.model_construct(benchmark=benchmark, own_extensions=own, **fields)
 
 
+def _code_for(part: OwnPart, own: list[Any]) -> Any:
+    """Which of the user's things a stored name stands for: the one with its title, or else one with its name."""
+    frozen = [OwnPart.named(str(code), taken=(), build=code) for code in own if isinstance(code, Frozen)]
+    others = [OwnPart.of(code, taken=()) for code in own if not isinstance(code, Frozen)]
+    names = (part.name, part.name.removeprefix("own_"))
+    namesakes = [each for each in others if each.title == part.title or each.name in names]
+    candidates = frozen if part.is_frozen else namesakes
+    if not candidates and part.is_frozen:
+        raise SrprError(f"This run used a Frozen function, {part}. Pass it too: srpr.load(folder, backbone).")
+    if not candidates:
+        raise SrprError(f"This run used a class of your own, {part}. Pass it too: srpr.load(folder, {part}).")
+    return max(candidates, key=lambda each: each.title == part.title).build
+
+
 def _with_code(first: Stage1, own: list[Any]) -> Stage1:
     """The settings, with the user's code put back in place of its names."""
     made = [part() if isinstance(part, type) and issubclass(part, Extension) else part for part in own]
-    given = {OwnPart.of(part, taken=()).title: part for part in made}
 
     def restored(part: str | OwnPart) -> str | OwnPart:
-        if isinstance(part, str):
-            return part
-        matches = [
-            code for code in made if OwnPart.of(code, taken=()).name in (part.name, part.name.removeprefix("own_"))
-        ]
-        code = given.get(part.title) or (matches[0] if matches else None)
-        if code is None:
-            raise SrprError(f"This run used a class of your own, {part}. Pass it too: srpr.load(folder, {part}).")
-        return part.changed(build=code)
+        return part if isinstance(part, str) else part.changed(build=_code_for(part, made))
 
     kinds = ("encoder", "reasoner", "attention", "penalty")
     parts: dict[str, Any] = {kind: restored(getattr(first, kind)) for kind in kinds}
     return first.changed(extensions=tuple(map(restored, first.extensions)), **parts)
 
 
-def _finished(run: Run, what: str) -> Run:
-    if not run.finished:
-        raise SrprError(f"{run.folder} is not {what}: it has no run.json. srpr.list_runs lists the finished runs.")
+def _stored_stages(run: Run) -> Stages:
+    fields = run.record["settings"]
+    try:
+        if "source" not in fields:
+            return (Stage1(**fields),)
+        second = Stage2(**fields)
+    except ValidationError as error:
+        raise SrprError(f"The settings in {run.folder / 'run.json'} are damaged, or from a newer srpr.") from error
+    return second.source, second
+
+
+def _beside(last: Run, settings: RunSettings) -> Run | None:
+    """A run that `last` builds on: in its own folder if it was exported, in its store, or among srpr's weights."""
+    runs = [store.at(settings) for store in (Store(last.folder / NEEDED), Store(last.folder.parent), SHIPPED)]
+    return next((run for run in runs if run.finished), None)
+
+
+def _needed(last: Run, settings: RunSettings, what: str) -> Run:
+    run = _beside(last, settings)
+    if run is None:
+        raise SrprError(
+            f"{last.folder} needs {what} too. Copy the folder {settings.label}-{settings.digest} from the same store, "
+            "and put it beside this one. Or use result.export(folder), which makes one folder with all that it needs."
+        )
     return run
+
+
+def _candidates(stage: Stage1 | Stage2, run: Run, own: list[Task]) -> list[Task | None]:
+    if not stage.own_task and (not stage.data or run.record["shapes"].get("generated")):
+        return [TASKS[stage.task]]
+    return [task for task in own if task.name == stage.task] or [*own] or [None]
+
+
+def _tasks(stages: Stages, runs: tuple[Run, ...], own: list[Task]) -> tuple[Task | None, ...]:
+    """The task of each stage, where it is srpr's or the user has passed it."""
+    every = product(*(_candidates(stage, run, own) for stage, run in zip(stages, runs, strict=True)))
+    return min((tasks_behind(stages, tasks) for tasks in every), key=lambda tasks: tasks.count(None))
 
 
 def load(folder: str | PathLike[str], *own: Any) -> Result:
     """Open a finished run without training anything.
 
     Args:
-        folder: The folder of a stage 1 or a stage 2, as `srpr.list_runs` gives it.
-        own: The classes and functions of your own that the run used, since a store keeps no code. Add its `Task`s
-            too if you want `srpr.ancillary` or `srpr.explore`, which need their scenes.
+        folder: The folder of a stage 1 or a stage 2, as `srpr.list_runs` gives it, or one that `export` made.
+        own: The classes, functions and `Frozen` of your own that the run used, since a store keeps no code. Add its
+            `Task`s too if you want `srpr.ancillary` or `srpr.explore`, which need their scenes.
     """
-    last = _finished(Run(Path(folder).expanduser().resolve()), "a finished run")
-    store = Store(last.folder.parent)
-    fields = last.record["settings"]
-    if "task" not in fields:
+    last = Run(Path(folder).expanduser().resolve())
+    if not last.finished:
+        raise SrprError(f"{last.folder} is not a finished run: it has no run.json. srpr.list_runs lists the others.")
+    if "task" not in last.record["settings"]:
         raise SrprError(f"{last.folder} is a pretraining. Call srpr.pretrain as before, and it loads from there.")
-    try:
-        stored = Stage2(**fields) if "source" in fields else Stage1(**fields)
-    except ValidationError as error:
-        raise SrprError(f"The settings in {last.folder / 'run.json'} are damaged, or from a newer srpr.") from error
-    first = stored.source if isinstance(stored, Stage2) else stored
-    runs = (_finished(store.at(first), "its stage 1"), last) if isinstance(stored, Stage2) else (last,)
-    slots = None
-    if first.pretraining:
-        local = store.at(first.pretraining)
-        slots = _finished(local if local.finished else SHIPPED.at(first.pretraining), "its Slot Attention")
+    first, *later = _stored_stages(last)
+    runs = (_needed(last, first, "its stage 1"), last) if later else (last,)
+    slots = first.pretraining and _needed(last, first.pretraining, "its Slot Attention")
 
     first = _with_code(first, [part for part in own if not isinstance(part, Task)])
-    stages = (first, stored.changed(source=first)) if isinstance(stored, Stage2) else (first,)
-    by_fingerprint = {task.fingerprint: task for task in own if isinstance(task, Task)}
-    tasks = tuple(by_fingerprint.get(stage.data) if stage.data else TASKS[stage.task] for stage in stages)
-    if first.own_parts and tasks[0] and with_own_code(first, tasks[0]).code != first.code:
-        names = " with ".join(map(str, first.own_parts))
-        raise SrprError(f"{names} no longer computes what it did when {last.folder} was trained, or JAX has changed.")
+    stages = (first, later[0].changed(source=first)) if later else (first,)
     model = source = load_stage1(runs[0], first)
-    if len(runs) == 2:
-        model = load_stage2(runs[1], source)
+    if first.own_parts and not computes_as_stored(first, source, runs[0].record):
+        names = " with ".join(map(str, first.own_parts))
+        raise SrprError(
+            f"{names} no longer computes what it did when {last.folder} was trained. Pass the same code with the same "
+            "options, or train it again with srpr.run."
+        )
+    if later:
+        model = load_stage2(last, source)
+    tasks = _tasks(stages, runs, [task for task in own if isinstance(task, Task)])
     experiment = _experiment(stages, tasks, slots, last.record["shapes"].get("profile"))
+    warn_if_poor([slots, *runs] if slots else runs)
     return Result(experiment, model, source, slots, runs, stages, tasks)
+
+
+def _rests_on_shipped(run: Run) -> bool:
+    """What `Result.shipped` says of it."""
+    if run.shipped or "task" not in run.record["settings"]:
+        return run.shipped
+    first = _stored_stages(run)[0]
+    earlier = [_beside(run, settings) for settings in (first, first.pretraining) if settings]
+    return any(each.shipped for each in earlier if each)
+
+
+def _counts(record: dict[str, Any], prefix: str = "") -> dict[str, int]:
+    """How many scenes a stage really had, where its record says."""
+    names = {"train_scenes": "scenes", "test_scenes": "test_scenes"}
+    return {prefix + column: record["shapes"][name] for name, column in names.items() if name in record["shapes"]}
 
 
 def _row(run: Run) -> dict[str, Any]:
@@ -168,7 +231,10 @@ def _row(run: Run) -> dict[str, Any]:
     row |= {name: str(value) for name, value in row.items() if isinstance(value, OwnPart)}
     row |= {"extensions": " + ".join(map(str, first.extensions))} | dict(first.recipe)
     if "source" not in settings:
-        return {"stage": "stage 1", "task": first.task} | row | record["metrics"]
+        return {"stage": "stage 1", "task": first.task} | row | _counts(record) | record["metrics"]
+    if earlier := _beside(run, first):
+        row |= _counts(earlier.record)
+    row |= _counts(record, "transfer_")
     row |= {f"transfer_{name}": settings["recipe"][name] for name in ("steps", "batch_size", "learning_rate")}
     return {"stage": "stage 2", "task": settings["task"], "first_task": first.task} | row | record["metrics"]
 
@@ -188,6 +254,7 @@ def list_runs(out: str | PathLike[str], shipped: bool = False) -> pd.DataFrame:
     runs = store.runs() + (store.for_shipped.runs() if shipped else [])
     finished = [run for run in runs if run.finished]
     rows = [_row(run) | {"folder": str(run.folder)} for run in finished]
-    if shipped:
-        rows = [row | {SHIPPED_RUN: run.shipped} for row, run in zip(rows, finished, strict=True)]
+    marks = [_rests_on_shipped(run) for run in finished]
+    if shipped or any(marks):
+        rows = [row | {SHIPPED_RUN: mark} for row, mark in zip(rows, marks, strict=True)]
     return pd.DataFrame(rows, columns=None if rows else pd.Index(["stage", "task", "seed", "folder"]))

@@ -1,72 +1,172 @@
-"""Checking a user's own parts on a scene, and putting their fingerprint in the settings."""
+"""A user's own parts: checked on a scene, fingerprinted for the settings, and recognised when a run is loaded."""
 
-from typing import cast
+from collections.abc import Callable
+from typing import Any, cast
 
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
+from jaxtyping import Array, Shaped
 
 from srpr.data.task import Task
 from srpr.data.tasks import TASKS
+from srpr.data.user_data import TaskScenes, fingerprint_of
 from srpr.errors import SrprError
 from srpr.experiments.inputs import Reading
+from srpr.experiments.steps import step_of
 from srpr.models.attention import Training, attend
 from srpr.models.build import build_network
 from srpr.models.extensions.base import Extension, LossTerm
 from srpr.models.network import Network, relation_weights_of
 from srpr.models.own import check_function, code_of, fingerprints
+from srpr.models.parts import penalty_function, penalty_of, reads_outputs, reads_weights
 from srpr.settings import Stage1
 from srpr.settings.own import OwnPart
 from srpr.store.runs import Store
+from srpr.training.loop import check_weights
 from srpr.training.pretraining import untrained_slots
 
 _SOME_SCORES = (3, 2)  # objects and maps, on which an attention rule is tried
+_SOME_SCENES = 2  # on whose outputs a penalty is tried
+_STRENGTHS = (0.1, 0.4, 1.0)  # of the noise on which a model's signature is taken
+_SIGNATURE = 16  # numbers
+_ROUNDING = 0.01  # of a signature's length, by which another machine or library may differ
 
 
-def _penalty_terms(settings: Stage1, network: Network) -> list[LossTerm]:
-    """A user's own penalty. Any penalty is refused if the reasoner has no weights for it."""
-    weights = relation_weights_of(network.reasoner)
-    if settings.penalty != "none" and weights is None:
+def _traced_parts(settings: Stage1) -> list[OwnPart]:
+    return [part for part in settings.own_parts if not part.is_frozen]
+
+
+def _penalty_terms(settings: Stage1, network: Network, scene: Shaped[np.ndarray, "*scene"]) -> list[LossTerm]:
+    """A user's own penalty. Any penalty on weights is refused if the reasoner has none for it."""
+    cost = penalty_function(settings.penalty)
+    if cost and reads_weights(cost) and relation_weights_of(network.reasoner) is None:
         raise SrprError(f"A penalty acts on a reasoner's `relation_weights`, and {settings.reasoner} has none.")
-    if not isinstance(settings.penalty, OwnPart):
+    if not cost or not isinstance(settings.penalty, OwnPart):
         return []
-    cost = code_of(settings.penalty)
-    check_function(settings.penalty, lambda cost: cost(weights), (), "weight")
 
-    def term(model: Network, training: Training) -> Array:
-        return cost(relation_weights_of(model.reasoner))
+    def term(model: Network, training: Training | None) -> Array:
+        scenes: Any = np.stack([scene] * _SOME_SCENES)
+        no_questions = jnp.zeros((1, 1))
+        outputs = jax.vmap(model.relations, (0, None))(scenes, no_questions) if reads_outputs(cost) else None
+        return penalty_of(cost, model, scenes, outputs)
 
+    check_function(settings.penalty, lambda _: term(network, None), (), "outputs" if reads_outputs(cost) else "weight")
     return [term]
+
+
+def _training_scenes(settings: Stage1, task: Task) -> TaskScenes:
+    return task.scenes(settings.recipe.scenes, 1, settings.seed).train
+
+
+def _extension_terms(settings: Stage1, task: Task, reading: Reading, slots: Any, blank: np.ndarray) -> list[LossTerm]:
+    """The loss terms of a user's extensions, on all the training scenes, since a term may depend on any of them."""
+    own = [cast(Extension, code_of(part)) for part in settings.extensions if isinstance(part, OwnPart)]
+    with_terms = [extension for extension in own if type(extension).loss_term is not Extension.loss_term]
+    if not with_terms:
+        return []
+    scenes = _training_scenes(settings, task)
+    if reading.step.cached_from < np.inf:  # the objects are not found yet, so noise stands in for them
+        inputs = np.random.default_rng(0).standard_normal((len(scenes), *blank.shape[1:]), np.float32)
+    else:
+        inputs = reading.inputs(scenes, slots)
+    return [term for extension in with_terms if (term := extension.loss_term(scenes, inputs, slots))]
+
+
+def _codes(settings: Stage1, blank: np.ndarray, answers: int, terms: list[LossTerm]) -> tuple[str, ...]:
+    network = build_network(settings.changed(code=None), blank, 1, answers)
+    check_weights(network)
+    terms = [*_penalty_terms(settings, network, blank[0]), *terms]
+    try:
+        return fingerprints(network, blank[0], terms)
+    except Exception as error:  # whatever the user's code raises
+        names = " with ".join(map(str, _traced_parts(settings)))
+        raise SrprError(f"Taking the gradient of {names} failed with {type(error).__name__}: {error}") from error
 
 
 def with_own_code(settings: Stage1, task: Task | None = None, store: Store | None = None) -> Stage1:
     """The settings, with the fingerprint of any parts that are the user's own. A faulty part is refused here.
 
-    If they hold the code's other fingerprint, or `store` has the run only under that, they get that one.
+    If `store` has the run only under the fingerprint of the code in colour, they get that one.
     """
-    if not settings.own_parts:
+    if not _traced_parts(settings):
         return settings
     if isinstance(settings.attention, OwnPart):
         scores = jnp.zeros(_SOME_SCORES)
         check_function(settings.attention, lambda rule: attend(rule, scores, None)[:, 0], _SOME_SCORES[:1], "scores")
 
-    scene = (task or TASKS[settings.task]).sample[:1]
+    task = task or TASKS[settings.task]
+    scene = task.sample[:1]
     reading = Reading.of(settings, None)
     slots = reading.extended(untrained_slots(settings.pretraining)) if settings.pretraining else reading.slots()
-    blank = np.zeros_like(reading.inputs(scene, slots))
-    network = build_network(settings.changed(code=None), blank, 1, len(scene.quiz().answer_names))
+    inputs = reading.inputs(scene, slots)
+    blank = np.zeros_like(inputs)
+    terms = _extension_terms(settings, task, reading, slots, blank)
+    codes = _codes(settings, blank, len(scene.quiz().answer_names), terms)[:2]
+    if not reading.is_ours:  # an extension changes the inputs, which no traced program shows
+        codes = [fingerprint_of([np.frombuffer(code.encode(), np.uint8), inputs]) for code in codes]
 
-    terms = _penalty_terms(settings, network)
-    for part in settings.extensions:
-        if isinstance(part, OwnPart) and (term := cast(Extension, code_of(part)).loss_term(scene, blank, slots)):
-            terms.append(term)
-    try:
-        plain, coloured = (settings.changed(code=code) for code in fingerprints(network, blank[0], terms))
-    except Exception as error:  # whatever the user's code raises
-        names = " with ".join(map(str, settings.own_parts))
-        raise SrprError(f"Taking the gradient of {names} failed with {type(error).__name__}: {error}") from error
-    if settings.code == coloured.code:
-        return coloured
+    plain, coloured = (settings.changed(code=code) for code in codes)
     if store and store.at(coloured).folder.exists() and not store.at(plain).finished:
         return coloured
     return plain
+
+
+def _noise(shape: list[int], are_images: bool) -> Shaped[np.ndarray, "n *scene"]:
+    rng = np.random.default_rng(0)
+    if are_images:
+        return np.stack([255 * strength * rng.random(shape) for strength in _STRENGTHS]).astype(np.uint8)
+    return np.stack([3 * strength * rng.standard_normal(shape) for strength in _STRENGTHS]).astype(np.float32)
+
+
+def _mixed(compute: Callable[[], Any]) -> list[float]:
+    """A few fixed, random mixtures of all that a function gives. There are none if it fails on noise."""
+    try:
+        outputs = np.nan_to_num(np.asarray(compute(), float).ravel(), posinf=0, neginf=0)
+    except SrprError:
+        return []
+    mixtures = np.random.default_rng(0).standard_normal((_SIGNATURE, len(outputs)))
+    return [float(f"{value:.6g}") for value in mixtures @ outputs]
+
+
+def signatures(settings: Stage1, network: Network, shapes: dict[str, Any]) -> dict[str, list[float]]:
+    """What a trained model, and any `Frozen` function, make of some fixed noise. No version of JAX changes that."""
+    found = {}
+    if isinstance(settings.encoder, OwnPart) and settings.encoder.is_frozen:
+        images = _noise([*shapes["image"], 3], are_images=True)
+        frozen = code_of(settings.encoder)
+        found["frozen"] = _mixed(lambda: frozen.objects(images))
+    if _traced_parts(settings):
+        scenes = _noise(list(shapes["scene"]), _reads_pixels(settings))
+        questions = np.eye(1, shapes["question"], dtype=np.float32)
+        relations = jax.jit(jax.vmap(lambda scene: network.relations(scene, questions)))  # pyright: ignore
+        with jax.default_matmul_precision("highest"):
+            found["network"] = _mixed(lambda: relations(scenes))
+    return found
+
+
+def _reads_pixels(settings: Stage1) -> bool:
+    return step_of(settings.encoder) == step_of("cnn")
+
+
+def _are_alike(stored: list[float], now: list[float]) -> bool:
+    if len(stored) != len(now):
+        return False
+    return bool(np.linalg.norm(np.subtract(stored, now)) <= _ROUNDING * np.linalg.norm(stored))
+
+
+def computes_as_stored(settings: Stage1, network: Network, record: dict[str, Any]) -> bool:
+    """Whether the user's parts in a loaded network are those that it was trained with.
+
+    A record with no signatures is judged by its fingerprint, if this JAX made that, or else by its parts' options.
+    """
+    shapes = record["shapes"]
+    if "signatures" in shapes:
+        now = signatures(settings, network, shapes)
+        return all(_are_alike(stored, now[name]) for name, stored in shapes["signatures"].items())
+    has_extensions = any(isinstance(part, OwnPart) for part in settings.extensions)  # their terms need the scenes
+    if record.get("versions", {}).get("jax") == jax.__version__ and not has_extensions:
+        blank = np.zeros((1, *shapes["scene"]), np.uint8 if _reads_pixels(settings) else np.float32)
+        answers = len(shapes["answers"]) if "answers" in shapes else TASKS[settings.task].answers
+        return settings.code in _codes(settings, blank, answers, [])
+    return all(part.has_its_options for part in settings.own_parts)

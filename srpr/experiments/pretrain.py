@@ -1,8 +1,8 @@
 """`srpr.pretrain`: slots for any images."""
 
-import warnings
 from math import ceil
 from os import PathLike
+from typing import Any
 
 from jaxtyping import ArrayLike
 from pydantic import PositiveFloat, PositiveInt, ValidationError
@@ -10,13 +10,14 @@ from pydantic import PositiveFloat, PositiveInt, ValidationError
 from srpr.data.loaders import load_scenes
 from srpr.data.pixels import as_pixels
 from srpr.data.scenes import Scenes
-from srpr.errors import SrprError, SrprWarning, check_choice
+from srpr.data.user_data import check_single_pictures, names_files
+from srpr.errors import SrprError, check_choice
 from srpr.experiments import local
+from srpr.experiments.result import warn_if_poor
 from srpr.experiments.shipped import TRAINED, store_for
 from srpr.experiments.slots import Pretrained, images_fingerprint, slot_run
 from srpr.models.convolution import map_side
-from srpr.models.encoders import found_objects
-from srpr.models.slots.autoencoder import POOR_REDRAWING, Images
+from srpr.models.slots.autoencoder import Images
 from srpr.settings import PROFILES, Pretraining
 from srpr.settings.base import Seed, Settings, explained
 from srpr.settings.pretrainings import on_own_images
@@ -28,7 +29,6 @@ from srpr.store.runs import Store
 
 KINDS = ("local", "paper")
 _PROFILE = "quick"  # whose steps and output folder are the defaults
-_TRIAL_STEPS = 500  # a run this short is only a trial, and is not expected to redraw anything
 
 
 class _Hints(Settings):
@@ -42,7 +42,7 @@ class _Hints(Settings):
 
 def _local_kind(pixels: Images, hints: _Hints) -> Pretraining:
     steps = hints.steps or PROFILES[_PROFILE].local_slot_steps
-    slots = hints.slots or found_objects.SLOTS
+    slots = hints.slots or local.slots_for([pixels], hints.object_size)
     return local.on_given("images", pixels, len(pixels), steps, hints.seed, hints.object_size, slots=slots)
 
 
@@ -56,6 +56,17 @@ def _paper_kind(pixels: Images, hints: _Hints) -> Pretraining:
     local.check_sizes(settings.slots, settings.slot_width, hint=None)
     map_side(min(pixels.shape[1:3]), settings.kernel, settings.stride)
     return settings
+
+
+def _training_images(images: Any) -> Images:
+    given = load_scenes(images) if names_files(images) else images
+    if not isinstance(given, Scenes):
+        return as_pixels(given)
+    check_single_pictures(given)
+    scenes = given if given.splits is None else given.split("train")
+    if scenes.images is None or not len(scenes):
+        raise SrprError('These scenes have no images to pretrain on, or none in their file\'s "train" split.')
+    return scenes.images
 
 
 def pretrain(
@@ -73,8 +84,8 @@ def pretrain(
     An interrupted run carries on from its last checkpoint. Its folder gets `found.png`, a picture of what it found.
 
     Args:
-        images: An array of images, scenes, or a path that `srpr.load_scenes` can read.
-        slots: How many slots. Give it at least one for each object. The default is 8, or 6 for the paper's kind.
+        images: An array of images, scenes, or what `srpr.load_scenes` can read. Leave out any test scenes.
+        slots: How many slots: at least one for each object. The local kind counts them, and the paper's has 6.
         object_size: Roughly how wide an object is, in pixels. The local kind measures that, and takes your word only
             where it measures something quite different. For the paper's kind, it becomes the convolution's kernel.
         seed: Decides the first weights and the batches.
@@ -93,10 +104,7 @@ def pretrain(
         raise explained(error) from None
     own = Store(output_folder(out, _PROFILE) / "store")
     keep_compiled()
-    given = load_scenes(images) if isinstance(images, str | PathLike) else images
-    if isinstance(given, Scenes) and given.images is None:
-        raise SrprError("These scenes have no images to pretrain on.")
-    pixels = as_pixels(given.images if isinstance(given, Scenes) else given)
+    pixels = _training_images(images)
     settings = _local_kind(pixels, hints) if kind == "local" else _paper_kind(pixels, hints)
 
     store = store_for(own, settings, shipped)
@@ -107,11 +115,5 @@ def pretrain(
     picture = found.run.folder / "found.png"
     if not picture.exists():
         write(picture, as_png(found.picture()))
-    if found.unexplained > POOR_REDRAWING and settings.schedule.steps >= _TRIAL_STEPS:
-        warnings.warn(
-            f"These slots cannot redraw their own images: their error is {found.unexplained:.0%} of the images' "
-            f"variance. Look at {picture}, and try more steps, more slots or another object_size.",
-            SrprWarning,
-            stacklevel=2,
-        )
+    warn_if_poor([found.run])
     return found

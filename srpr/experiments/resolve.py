@@ -1,103 +1,73 @@
-"""From an experiment and its tasks to the settings of its runs. What does not fit together is refused here."""
+"""From a user's choices and their tasks to the settings of the runs. What does not fit together is refused here."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from math import ceil
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
-from srpr.data.task import Task
+import numpy as np
+
+from srpr.data.splits import checksums
+from srpr.data.task import Amount, Task, settled
 from srpr.errors import SrprError
 from srpr.experiments import local
+from srpr.experiments.choices import Choices
 from srpr.experiments.own_code import with_own_code
-from srpr.experiments.slots import Pretrained, images_fingerprint
+from srpr.experiments.slots import Pretrained
+from srpr.experiments.steps import new_image_shape, scenes_at_hand, step_of
 from srpr.models.convolution import map_side
-from srpr.models.extensions import EXTENSIONS
 from srpr.models.part import Part
 from srpr.models.parts import encoder_part, extensions_of, host_of, reasoner_part, revisions
-from srpr.settings import PROFILES, Pretraining, Recipe, Stage1, Stage2, pretraining
+from srpr.settings import PROFILES, Recipe, Stage1, Stage2
 from srpr.settings.own import OwnPart, name_of
-from srpr.settings.pretrainings import Kind, on_own_images
+from srpr.settings.pretrainings import LOCAL
 from srpr.settings.sizes import EncoderSizes, convolution_for
 from srpr.store.runs import Store
 
-if TYPE_CHECKING:
-    from srpr.experiments.experiment import Experiment
-
+Stages = tuple[Stage1] | tuple[Stage1, Stage2]
 _ENCODER_SIZES = tuple(EncoderSizes.model_fields)
-_LOCAL_SIZES = ("slots", "slot_width", "iterations")
 _MODEL_SIZES = ("heads", "relations", "positions", "object_size", *_ENCODER_SIZES)
 _POOLED_SIDE = 4  # cells, for a reasoner that looks at every pair of a user's map
 
 
-def stored_encoder(experiment: "Experiment") -> str | OwnPart:
-    """Slots that were pretrained beforehand are the encoder "sa" or "local_sa", with that pretraining."""
-    return str(experiment.encoder) if isinstance(experiment.encoder, Pretrained) else experiment.encoder
+class Plan(NamedTuple):
+    """The settings of each stage, and its task on the very scenes that it reads."""
+
+    stages: Stages
+    tasks: tuple[Task, ...]
 
 
-def _new_image_shape(task: Task) -> tuple[int, int] | None:
-    """The height and width of a user's images, unless they stand in for generated ones of the same size."""
-    if not task.fingerprint or task.sample.images is None:
-        return None
-    height, width = task.sample.images.shape[1:3]
-    return None if task.dataset and task.dataset.shape == (height, width) else (height, width)
+def _within_the_given(recipe: Recipe, changes: dict[str, Any], task: Task) -> Recipe:
+    """Given scenes are all used, unless the user's `changes` ask for fewer."""
+    if not task.given:
+        return recipe
+    counts = {"scenes": len(task.given.train), "test_scenes": len(task.given.test)}
+    fewer = {name: min(count, getattr(recipe, name)) for name, count in counts.items() if name in changes}
+    return recipe.changed(**counts | fewer)
 
 
-def _recipe(experiment: "Experiment", task: Task, data: str | None) -> Recipe:
-    encoder = encoder_part(stored_encoder(experiment))
-    names = (name_of(stored_encoder(experiment)), name_of(experiment.reasoner), "" if task.is_own else task.name)
-    recipe = PROFILES[experiment.profile].recipe(*names).changed(**encoder.defaults)
-    shape = _new_image_shape(task)
-    if isinstance(experiment.encoder, Pretrained):
-        recipe = recipe.changed(**experiment.encoder.settings.model_dump(include=set(_ENCODER_SIZES)))
+def _first_recipe(chosen: Choices, task: Task) -> Recipe:
+    encoder = encoder_part(chosen.stored_encoder)
+    names = (name_of(chosen.stored_encoder), name_of(chosen.reasoner), "" if task.is_own else task.name)
+    recipe = PROFILES[chosen.profile].recipe(*names).changed(**encoder.defaults)
+    shape = new_image_shape(task)
+    if isinstance(chosen.encoder, Pretrained):
+        recipe = recipe.changed(**chosen.encoder.settings.model_dump(include=set(_ENCODER_SIZES)))
     elif shape and "kernel" in encoder.sizes:
         recipe = recipe.changed(**convolution_for(*shape))
-    recipe = recipe.changed(**experiment.recipe)
-    if encoder.reads == "regions":
-        measured = local.survey_once(local.surveyed_images(task), recipe.slots, recipe.object_size)
-        recipe = recipe.changed(object_size=measured.object_size)
-    pools = "pool" in encoder.sizes and reasoner_part(experiment.reasoner).pairwise
-    if shape and pools and "pool" not in experiment.recipe:
+    recipe = recipe.changed(**chosen.recipe)
+    pools = "pool" in encoder.sizes and reasoner_part(chosen.reasoner).pairwise
+    if shape and pools and "pool" not in chosen.recipe:
         cells = map_side(max(shape), recipe.kernel, recipe.stride)
         recipe = recipe.changed(pool=ceil(cells / _POOLED_SIDE))
-    if data and not task.is_own:
+    if task.given and not task.is_own:
         recipe = recipe.changed(easy_start=0.0)  # only generated scenes are known to be easy
-    return recipe
+    return _within_the_given(recipe, chosen.recipe, task)
 
 
-def _local_pretraining(experiment: "Experiment", task: Task, recipe: Recipe) -> Pretraining:
-    sizes = recipe.model_dump(include=set(_LOCAL_SIZES))
-    hint = recipe.object_size
-    if task.dataset and task.dataset.unlabelled and not _new_image_shape(task):
-        settings = local.on_generated(experiment.profile, task.dataset.unlabelled, experiment.seed, hint, **sizes)
-    else:
-        n = len(task.sample) if task.given else recipe.scenes
-        steps = PROFILES[experiment.profile].local_slot_steps
-        settings = local.on_given(task.name, task.sample.images, n, steps, experiment.seed, hint, **sizes)
-    return settings.changed(schedule=settings.schedule.changed(**experiment.pretraining))
-
-
-def _pretraining(experiment: "Experiment", task: Task, recipe: Recipe) -> Pretraining | None:
-    if isinstance(experiment.encoder, Pretrained):
-        return experiment.encoder.settings
-    reads = encoder_part(experiment.encoder).reads
-    if reads == "local_slots":
-        return _local_pretraining(experiment, task, recipe)
-    if reads != "slots":
-        return None
-    profile = PROFILES[experiment.profile]
-    if _new_image_shape(task) or not (task.dataset and task.dataset.pretrained_on):
-        images = task.sample.images
-        assert images is not None
-        n = len(images) if task.given else recipe.scenes
-        fingerprint = images_fingerprint(images)
-        settings = on_own_images(
-            task.name, (n, *images.shape[1:]), fingerprint, profile.own_slot_steps, experiment.seed
-        )
-    else:
-        kind: Kind = "small"
-        for name in experiment.extensions:
-            kind = EXTENSIONS[name].slots_kind or kind
-        settings = pretraining(experiment.profile, task.dataset.name, experiment.seed, kind)
-    sizes = recipe.model_dump(include=set(_ENCODER_SIZES))
-    return settings.changed(schedule=settings.schedule.changed(**experiment.pretraining), **sizes)
+def second_recipe(chosen: Choices, task: Task) -> Recipe:
+    """Stage 2's."""
+    return _within_the_given(PROFILES[chosen.profile].transfer.changed(**chosen.transfer), chosen.transfer, task)
 
 
 def _with_sizes(part: str | OwnPart, known: Part, changes: dict[str, Any]) -> str | OwnPart:
@@ -106,98 +76,151 @@ def _with_sizes(part: str | OwnPart, known: Part, changes: dict[str, Any]) -> st
     return part if isinstance(part, str) else part.changed(sizes=sizes)
 
 
-def first_stage(experiment: "Experiment", task: Task, data: str | None = None) -> Stage1:
-    """Stage 1's settings, without the fingerprint of a user's code."""
-    data = data or task.fingerprint
-    encoder = stored_encoder(experiment)
-    recipe = _recipe(experiment, task, data)
-    shared = ("seed", "attention", "penalty", "strength", "question", "missing", "options")
-    settings = Stage1(
-        **{name: getattr(experiment, name) for name in shared},
-        encoder=_with_sizes(encoder, encoder_part(encoder), experiment.recipe),
-        reasoner=_with_sizes(experiment.reasoner, reasoner_part(experiment.reasoner), experiment.recipe),
-        task=task.name,
-        own_task=task.is_own,
-        data=data,
-        recipe=recipe,
-        pretraining=_pretraining(experiment, task, recipe),
-        extensions=(*experiment.extensions, *experiment.own_extensions),
-    )
-    return settings.changed(revised=_past_the_first(revisions(settings) | {task.name: task.revision}))
-
-
-def second_stage(experiment: "Experiment", task: Task, source: Stage1, data: str | None = None) -> Stage2:
-    """Stage 2's settings."""
-    return Stage2(
-        source=source,
-        task=task.name,
-        own_task=task.is_own,
-        data=data or task.fingerprint,
-        recipe=PROFILES[experiment.profile].transfer.changed(**experiment.transfer),
-        seed=experiment.seed,
-        revised=_past_the_first({task.name: task.revision}),
-    )
-
-
 def _past_the_first(found: dict[str, int]) -> dict[str, int]:
     return {name: revision for name, revision in found.items() if revision > 1}
 
 
-def stages(
-    experiment: "Experiment", tasks: tuple[Task, ...], store: Store | None = None
-) -> tuple[Stage1] | tuple[Stage1, Stage2]:
-    """The settings of each stage, as the store knows them. A user's faulty part is refused here."""
-    first = with_own_code(first_stage(experiment, tasks[0]), tasks[0], store)
+def outline(chosen: Choices, task: Task) -> Stage1:
+    """Stage 1's settings, as far as they follow from the shapes of its scenes. No image is surveyed or hashed."""
+    encoder = chosen.stored_encoder
+    recipe = _first_recipe(chosen, task)
+    if isinstance(chosen.encoder, Pretrained):
+        pretraining = chosen.encoder.settings
+    else:
+        pretraining = step_of(encoder).planned_pretraining(chosen, task, recipe)
+    shared = ("seed", "attention", "penalty", "strength", "question", "missing", "options")
+    settings = Stage1(
+        **{name: getattr(chosen, name) for name in shared},
+        encoder=_with_sizes(encoder, encoder_part(encoder), chosen.recipe),
+        reasoner=_with_sizes(chosen.reasoner, reasoner_part(chosen.reasoner), chosen.recipe),
+        task=task.name,
+        own_task=task.is_own,
+        recipe=recipe,
+        pretraining=pretraining,
+        extensions=(*chosen.extensions, *chosen.own_extensions),
+    )
+    return settings.changed(revised=_past_the_first(revisions(settings) | {task.name: task.revision}))
+
+
+def _with_true_counts(recipe: Recipe, task: Task) -> Recipe:
+    if task.train is None or task.given is None:  # a generator is asked for as many as the recipe says
+        return recipe
+    return recipe.changed(scenes=len(task.given.train), test_scenes=len(task.given.test))
+
+
+def without_code(chosen: Choices, tasks: Sequence[Task]) -> Plan:
+    """The whole plan, but for the fingerprint of a user's own parts."""
+    first = outline(chosen, tasks[0])
+    recipes = [first.recipe, *(second_recipe(chosen, task) for task in tasks[1:])]
+    tasks = settled(tasks, [Amount.of(recipe) for recipe in recipes], chosen.seed)
+    recipes = [_with_true_counts(recipe, task) for recipe, task in zip(recipes, tasks, strict=True)]
+
+    first = first.changed(recipe=recipes[0], data=tasks[0].fingerprint)
+    first = step_of(first.encoder).completed(first, chosen, tasks)
     if len(tasks) == 1:
-        return (first,)
-    return first, second_stage(experiment, tasks[1], first)
+        return Plan((first,), tasks)
+    task = tasks[1]
+    second = Stage2(
+        source=first,
+        task=task.name,
+        own_task=task.is_own,
+        data=task.fingerprint,
+        recipe=recipes[1],
+        seed=chosen.seed,
+        revised=_past_the_first({task.name: task.revision}),
+    )
+    return Plan((first, second), tasks)
 
 
-def _check_scenes(experiment: "Experiment", tasks: tuple[Task, ...]) -> None:
-    """The encoder must find what it reads in every stage, and in one shape."""
-    reads = encoder_part(stored_encoder(experiment)).reads
-    field = "slots" if reads == "properties" else "images"
-    if len(tasks) == 1 and not tasks[0].fingerprint:
+def plan(chosen: Choices, tasks: Sequence[Task], store: Store | None = None) -> Plan:
+    """All that a run needs to know. A user's faulty part or scenes are refused here."""
+    (first, *later), tasks = without_code(chosen, tasks)
+    _check_extensions(first, tasks)
+    if isinstance(chosen.encoder, Pretrained):
+        _check_unseen(chosen.encoder, [first, *later], tasks)
+    first = with_own_code(first, tasks[0], store)
+    return Plan((first, later[0].changed(source=first)) if later else (first,), tasks)
+
+
+def stages(chosen: Choices, tasks: Sequence[Task], store: Store | None = None) -> Stages:
+    """The settings of each stage, as the store knows them."""
+    return plan(chosen, tasks, store).stages
+
+
+def tasks_behind(stored: Sequence[Stage1 | Stage2], tasks: Sequence[Task | None]) -> tuple[Task | None, ...]:
+    """Each task on the scenes that its stored stage read, or None if that stage read others."""
+    at_hand = [(stage, task) for stage, task in zip(stored, tasks, strict=True) if task]
+    as_read = {}
+    with suppress(SrprError):  # then they are not the scenes of a finished run
+        given = [task for _, task in at_hand]
+        amounts = [Amount.of(stage.recipe) for stage, _ in at_hand]
+        as_read = dict(zip((stage for stage, _ in at_hand), settled(given, amounts, stored[0].seed), strict=True))
+    found = []
+    for stage, task in zip(stored, tasks, strict=True):
+        forms = [form for form in (as_read.get(stage), task) if form and form.is_behind(stage.data)]
+        found.append(forms[0] if forms else None)
+    return tuple(found)
+
+
+def _check_unseen(slots: Pretrained, settings: Sequence[Stage1 | Stage2], tasks: Sequence[Task]) -> None:
+    for stage, task in zip(settings, tasks, strict=True):
+        tests = task.scenes(1, stage.recipe.test_scenes, 0).tests
+        seen = sum(int(np.isin(checksums(scenes), slots.checksums).sum()) for scenes in tests)
+        if seen:
+            raise SrprError(
+                f"These slots were pretrained on {seen:,} of the test scenes of {task.name}. Pretrain on the training "
+                f'scenes alone, as in srpr.pretrain(task.train), or use encoder="{slots}", which does so.'
+            )
+
+
+def _check_scenes(chosen: Choices, tasks: Sequence[Task]) -> None:
+    """The encoder must find what it reads in every set of scenes, and in one shape."""
+    step = step_of(chosen.stored_encoder)
+    if len(tasks) == 1 and tasks[0].is_ours and not isinstance(chosen.encoder, Pretrained):
         return
-    shapes = []
-    for task in tasks:
-        held = (task.given.train, task.given.test) if task.given else (task.sample,)
-        if any(getattr(scenes, field) is None for scenes in held):
-            lack = 'ground-truth slots. Use encoder="cnn" or "sa"' if field == "slots" else 'images. Use encoder="gt"'
-            raise SrprError(f"The data for {task.name} has no {lack}.")
-        shapes.append(getattr(task.sample, field).shape[1:])
-    if reads in ("local_slots", "regions"):  # they take images of any size
+    shapes = {step.content(scenes, task.name).shape[1:]: task.name for task in tasks for scenes in scenes_at_hand(task)}
+    if step.any_size:
         return
-    if shapes[0] != shapes[-1]:
-        found = " and ".join(f"{shape} for {task.name}" for shape, task in zip(shapes, tasks, strict=True))
-        raise SrprError(f"Both stages share one encoder, so their {field} must have one shape, not {found}.")
-    if isinstance(experiment.encoder, Pretrained) and experiment.encoder.settings.shape != shapes[0][:2]:
-        raise SrprError(f"These slots read images of {experiment.encoder.settings.shape}, not {shapes[0][:2]}.")
+    if len(shapes) > 1:
+        found = " and ".join(f"{shape} for {name}" for shape, name in shapes.items())
+        way_out = "Pad them with rows of zeros" if step.reads == "slots" else "Load them with one `size`"
+        raise SrprError(f"One encoder reads them all, so the {step.reads} must have one shape, not {found}. {way_out}.")
+    (shape,) = shapes
+    if isinstance(chosen.encoder, Pretrained) and chosen.encoder.image_shape != shape[:2]:
+        raise SrprError(f"These slots read images of {chosen.encoder.image_shape}, not {shape[:2]}.")
 
 
-def _check_sizes(experiment: "Experiment", settings: Stage1) -> None:
+def _check_sizes(chosen: Choices, settings: Stage1) -> None:
     host = host_of(settings)
     for name in _MODEL_SIZES:
-        is_changed = experiment.recipe.get(name, _default(name)) != _default(name)
+        is_changed = chosen.recipe.get(name, _default(name)) != _default(name)
         if is_changed and name not in (*host.encoder.sizes, *host.reasoner.sizes):
             raise SrprError(f"Neither {settings.encoder} nor {settings.reasoner} has the size `{name}`.")
-    if isinstance(experiment.encoder, Pretrained):
-        if experiment.pretraining or set(experiment.recipe) & {"object_size", *_ENCODER_SIZES}:
+    if isinstance(chosen.encoder, Pretrained):
+        if chosen.pretraining or set(chosen.recipe) & {"object_size", *_ENCODER_SIZES}:
             raise SrprError("These slots are already trained. Give their sizes and steps to srpr.pretrain.")
-    elif experiment.pretraining and not settings.pretraining:
+    elif chosen.pretraining and not step_of(settings.encoder).pretrains:
         raise SrprError(f"`pretraining` is for Slot Attention, and the encoder is {settings.encoder}.")
+    LOCAL.changed(**chosen.pretraining)  # any schedule will do, to check the values
 
 
 def _default(size: str) -> Any:
     return Recipe.model_fields[size].default
 
 
-def check(experiment: "Experiment", tasks: tuple[Task, ...]) -> None:
-    """Refuse an experiment whose parts do not fit each other, or these tasks."""
-    _check_scenes(experiment, tasks)
-    settings = first_stage(experiment, tasks[0])
-    host = host_of(settings, tasks)
-    _check_sizes(experiment, settings)
+def _check_extensions(settings: Stage1, tasks: Sequence[Task]) -> None:
+    host = host_of(settings, tuple(tasks))
+    for name, extension in zip(settings.extensions, extensions_of(settings), strict=True):
+        if problem := extension.problem(host):
+            raise SrprError(f"{name} {problem}.")
+
+
+def check(chosen: Choices, tasks: Sequence[Task]) -> None:
+    """Refuse choices that do not fit each other, or the shapes of these tasks' scenes."""
+    _check_scenes(chosen, tasks)
+    settings = outline(chosen, tasks[0])
+    host = host_of(settings)
+    _check_sizes(chosen, settings)
     lacks_weights = settings.penalty != "none" and not host.reasoner.takes_penalty
     if not host.reasoner.selects and (settings.attention != "softmax" or lacks_weights):
         raise SrprError(
@@ -211,16 +234,14 @@ def check(experiment: "Experiment", tasks: tuple[Task, ...]) -> None:
             'question="in_g" needs reasoner="relation_net" or "pair_attention", and a benchmark of one stage, '
             'such as "soc".'
         )
-    if settings.missing and host.encoder.reads != "properties":
+    if settings.missing and settings.encoder != "gt":
         raise SrprError('missing removes true objects. It needs encoder="gt".')
     if "kernel" in host.encoder.sizes and isinstance(settings.encoder, str):
-        shape = _new_image_shape(tasks[0]) or (tasks[0].dataset and tasks[0].dataset.shape)
+        shape = new_image_shape(tasks[0]) or (tasks[0].dataset and tasks[0].dataset.shape)
         assert shape
         map_side(min(shape), settings.recipe.kernel, settings.recipe.stride)
-    for name, extension in zip(settings.extensions, extensions_of(settings), strict=True):
-        if problem := extension.problem(host):
-            raise SrprError(f"{name} {problem}.")
+    _check_extensions(settings, tasks)
     if len(tasks) == 2:
-        second_stage(experiment, tasks[1], settings)
-    elif experiment.transfer:
-        raise SrprError(f"`transfer` changes stage 2, and {experiment.benchmark_name} has only one stage.")
+        second_recipe(chosen, tasks[1])
+    elif chosen.transfer:
+        raise SrprError(f"`transfer` changes stage 2, and {chosen.benchmark_name} has only one stage.")

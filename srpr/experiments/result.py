@@ -1,36 +1,78 @@
 """A finished experiment: its trained model, and its numbers."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import sqrt
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from jaxtyping import ArrayLike, Int
+from jaxtyping import ArrayLike, Float, Int
+from scipy.special import softmax
 
+from srpr.data.loaders import load_scenes
 from srpr.data.scenes import LabelledScenes, Scenes
 from srpr.data.task import Task
-from srpr.data.tasks import TASKS
-from srpr.data.user_data import Source, TaskScenes, read
-from srpr.errors import SrprError
+from srpr.data.tasks import TASKS, UserData, with_data
+from srpr.data.user_data import Source, TaskScenes, check_single_pictures, names_files, read
+from srpr.errors import SrprError, SrprWarning
 from srpr.experiments import resolve
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.inputs import Reading
 from srpr.models.network import Network
+from srpr.models.slots.autoencoder import POOR_REDRAWING
 from srpr.store.runs import Run
-from srpr.training.curriculum import Examples, evaluation_size, predict
+from srpr.training.curriculum import Examples, answer_logits, evaluation_size
 
+Unlabelled = Source | Scenes | ArrayLike | Sequence[str | PathLike[str]]
+NEEDED = "needed"  # the folder, within an exported run's, for the runs that it builds on
 _OF_STAGE_1 = ("accuracy", "validation_accuracy", "live_units")
+_TRIAL_STEPS = 50  # a shorter run, such as the smoke profile's, only shows that the code works
+_STANDARD_ERRORS = 2  # by which a score must pass its control's
 
 
 def metrics_of(runs: Sequence[Run]) -> dict[str, float]:
-    """The last stage's metrics, with the first stage's accuracy and its live units."""
-    first = runs[0].record["metrics"]
+    """The last stage's metrics, with the first stage's accuracies and its live units."""
+    record = runs[0].record
     last = runs[-1].record["metrics"]
-    earlier = {f"stage1_{name}": first[name] for name in _OF_STAGE_1 if name in first}
+    further = [f"{name}_accuracy" for name in record["shapes"].get("more_tests", []) if len(runs) > 1]
+    names = [name for name in (*_OF_STAGE_1, *further) if name in record["metrics"]]
+    earlier = {f"stage1_{name}": record["metrics"][name] for name in names}
     return {"accuracy": last["accuracy"]} | earlier | last
+
+
+def _weakness(run: Run) -> str | None:
+    record = run.record
+    settings = record["settings"]
+    metrics = record["metrics"]
+    if (settings.get("recipe") or settings["schedule"])["steps"] < _TRIAL_STEPS:
+        return None
+    if metrics.get("unexplained", 0) > POOR_REDRAWING:
+        return (
+            f"The slots of {run.folder.name} cannot redraw their own images: their error is "
+            f"{metrics['unexplained']:.0%} of the images' variance. Try more steps, more slots or another object_size."
+        )
+    if "control_accuracy" not in metrics:
+        return None
+    control = metrics["control_accuracy"]
+    scenes = record["shapes"].get("test_scenes", settings["recipe"]["test_scenes"])
+    if metrics["accuracy"] > control + _STANDARD_ERRORS * sqrt(control * (100 - control) / scenes):
+        return None
+    return (
+        f"{run.folder.name} is no better than its control: {metrics['accuracy']:.1f}% against {control:.1f}%, on "
+        f"{scenes:,} test scenes. Whatever is read out of it may be noise."
+    )
+
+
+def warn_if_poor(runs: Sequence[Run]) -> None:
+    """Warn of slots that cannot redraw their images, and of a stage that is no better than its control."""
+    for run in runs:
+        if weakness := _weakness(run):
+            warnings.warn_explicit(weakness, SrprWarning, "srpr", 0)  # unlike `warn`, it is shown each time
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,8 +85,8 @@ class Result:
         stage1_model: The same, with stage 1's task MLP.
         pretraining: Slot Attention's run, if there is one.
         runs: The folder of each stage.
-        stages: A `Stage1`, and then any `Stage2`. The default is the experiment's, as for `tasks`.
-        tasks: The task of each stage, with any scenes of the user's. It is None where those are not at hand.
+        stages: A `Stage1`, and then any `Stage2`.
+        tasks: The task of each stage, on the very scenes that it read. It is None where those are not at hand.
         by_row: See `as_scored`.
     """
 
@@ -53,14 +95,9 @@ class Result:
     stage1_model: Network
     pretraining: Run | None
     runs: tuple[Run, ...]
-    stages: tuple[Any, ...] = ()
-    tasks: tuple[Task | None, ...] = ()
+    stages: tuple[Any, ...]
+    tasks: tuple[Task | None, ...]
     by_row: bool = False
-
-    def __post_init__(self) -> None:
-        if not self.stages:
-            object.__setattr__(self, "stages", resolve.stages(self.experiment, self.experiment.tasks))
-            object.__setattr__(self, "tasks", self.experiment.tasks)
 
     def __repr__(self) -> str:
         e = self.experiment
@@ -79,11 +116,14 @@ class Result:
     def sources(self) -> list[str]:
         """For each stage, which scenes it was trained and tested on."""
         lines = []
-        for number, (stage, run) in enumerate(zip(self.stages, self.runs, strict=True), start=1):
+        for number, (stage, task, run) in enumerate(zip(self.stages, self.tasks, self.runs, strict=True), start=1):
             shapes = run.record["shapes"]
-            line = f"stage {number}, {stage.task}: {'your scenes' if stage.data else 'generated scenes'}"
+            is_yours = stage.own_task or not shapes.get("generated", not stage.data)
+            line = f"stage {number}, {stage.task}: {'your scenes' if is_yours else 'generated scenes'}"
             if "train_scenes" in shapes:
                 line += f", {shapes['train_scenes']:,} to train on and {shapes['test_scenes']:,} to test"
+            if copies := task.given.copies if task and task.given else shapes.get("copies"):
+                line += f"; {copies:,} copies of held-out scenes were left out of training"
             lines.append(line)
         return lines
 
@@ -126,24 +166,73 @@ class Result:
         """Training loss and accuracy, by stage and step."""
         return pd.concat([run.curve.assign(stage=stage) for stage, run in enumerate(self.runs, 1)], ignore_index=True)
 
+    def last_task(self, data: UserData = None) -> Task:
+        """The last stage's task, on the scenes that it read. `data` is what `srpr.run` was given, if they are gone."""
+        stage = self.stages[-1]
+        if data is None:
+            task = self.tasks[-1]
+            if task is None:
+                raise SrprError(
+                    "This model was trained on your own scenes. Pass their Task to srpr.load, after the folder, or "
+                    "pass the same `data` as to srpr.run."
+                )
+            return task
+        given = with_data(self.experiment.tasks, data)[: len(self.stages)]
+        task = resolve.tasks_behind(self.stages, given)[-1]
+        if task is None:
+            raise SrprError(
+                f"These are not the scenes that this model learned {stage.task} from. Leave `data` out, or pass what "
+                "srpr.run was given."
+            )
+        return task
+
     def examples(self, data: Source) -> Examples:
         """`data` as `model` reads it: inputs, questions and answers."""
         return self._examples(self._labelled(data))
 
-    def predict(self, data: Source | Scenes | ArrayLike) -> Int[np.ndarray, "n *questions"]:
+    def probabilities(self, data: Unlabelled) -> Float[np.ndarray, "n *questions classes"]:
+        """The final model's probability for each of its `classes`, for each scene and any questions of its own.
+
+        Args:
+            data: Scenes, or what `srpr.load_scenes` can read. Pictures in files are fitted to the model's size. Where
+                the task asks one question, bare images will do, or bare vectors for "gt".
+        """
+        return softmax(self._logits(data), axis=-1)
+
+    def predict(self, data: Unlabelled) -> Int[np.ndarray, "n *questions"]:
         """The final model's answers, as numbers into `classes`, in the shape of the scenes' `labels` or `answers`.
 
         Args:
-            data: Scenes or a path. Where the task asks one question, bare images will do, or bare vectors for "gt".
+            data: As for `probabilities`.
         """
-        scenes = read(data, self.stages[-1].task) if isinstance(data, TaskScenes | str | PathLike) else self._bare(data)
-        answers = self._answers(scenes)
-        return answers[:, 0] if isinstance(scenes, LabelledScenes) else answers
+        return self._logits(data).argmax(-1)
 
     def evaluate(self, data: Source) -> dict[str, float]:
-        """The final model's accuracy on some scenes, or on a path, of its last task."""
+        """The final model's accuracy on some scenes, or on a path, of its last task.
+
+        Where their file has a test split, only that is scored.
+        """
         scenes = self._labelled(data)
-        return scenes.quiz().scores(self._answers(scenes))
+        if scenes.splits is not None:
+            scenes = scenes.split("test") or scenes
+        return scenes.quiz().scores(self._logits_of(scenes).argmax(-1))
+
+    def export(self, folder: str | PathLike[str]) -> Path:
+        """Copy all that the model needs into one new folder, which `srpr.load` opens on any machine.
+
+        Args:
+            folder: It must be new or empty. It gets no scenes, and none of your own code.
+        """
+        target = Path(folder).expanduser().resolve()
+        *earlier, last = [run for run in (self.pretraining, *self.runs) if run]
+        if Run(target).finished and Run(target).record == last.record:
+            return target
+        if target.exists() and (target.is_file() or any(target.iterdir())):
+            raise SrprError(f"{target} is in use. Export to a new folder.")
+        for run in earlier:
+            run.copy_to(target / NEEDED / run.folder.name)
+        last.copy_to(target)
+        return target
 
     @property
     def _reading(self) -> Reading:
@@ -153,11 +242,38 @@ class Result:
     def _question_width(self) -> int:
         return self.runs[-1].record["shapes"]["question"]
 
-    def _answers(self, scenes: TaskScenes) -> Int[np.ndarray, "n questions"]:
-        return predict(self.model, self._examples(scenes), evaluation_size(self.stages[0]))
+    def _image_shape(self, stage: int) -> tuple[int, int] | None:
+        """Of the images that a stage was trained on. Not every record says it, but the rest of the run may."""
+        shapes = self.runs[stage].record["shapes"]
+        if shapes.get("image"):
+            return tuple(shapes["image"])
+        task = self.tasks[stage]
+        if task:
+            return None if task.sample.images is None else task.sample.images.shape[1:3]
+        scene = self.runs[0].record["shapes"]["scene"]
+        if len(scene) == 3:
+            return scene[0], scene[1]
+        pretraining = self.stages[0].pretraining
+        return pretraining and pretraining.shape
+
+    def _loaded(self, data: Any) -> Any:
+        """Scenes, if `data` names files. An archive holds arrays, which are read as they are."""
+        if not names_files(data):
+            return data
+        is_archive = isinstance(data, str | PathLike) and Path(data).suffix.lower() == ".npz"
+        return load_scenes(data, size=None if is_archive else self._image_shape(-1))
+
+    def _logits(self, data: Unlabelled) -> Float[np.ndarray, "n *questions classes"]:
+        given = self._loaded(data)
+        scenes = read(given, self.stages[-1].task) if isinstance(given, TaskScenes) else self._bare(given)
+        logits = self._logits_of(scenes)
+        return logits[:, 0] if isinstance(scenes, LabelledScenes) else logits
+
+    def _logits_of(self, scenes: TaskScenes) -> Float[np.ndarray, "n questions classes"]:
+        return answer_logits(self.model, self._examples(scenes), evaluation_size(self.stages[0]))
 
     def _labelled(self, data: Source) -> TaskScenes:
-        scenes = read(data, self.stages[-1].task)
+        scenes = read(self._loaded(data), self.stages[-1].task)
         self._check_kind(scenes)
         return scenes.with_classes(self.classes) if isinstance(scenes, LabelledScenes) else scenes
 
@@ -168,20 +284,24 @@ class Result:
                 f"The data for {task.name} must be {type(task.sample).__name__}, not {type(scenes).__name__}."
             )
 
-    def _bare(self, data: Scenes | ArrayLike) -> LabelledScenes:
+    def _bare(self, data: Any) -> LabelledScenes:
         if self._question_width > 1:
             raise SrprError(f"{self.stages[-1].task} asks several questions, so bare images do not say what to answer.")
-        if not isinstance(data, Scenes):
-            data = Scenes(images=data) if self._reading.encoder == "pixels" else Scenes(slots=data)  # pyright: ignore
-        return LabelledScenes(images=data.images, slots=data.slots, labels=np.zeros(len(data), int))
+        scenes = data if isinstance(data, Scenes) else Scenes(**{self._reading.step.reads: data})
+        check_single_pictures(scenes)
+        return LabelledScenes(images=scenes.images, slots=scenes.slots, labels=np.zeros(len(scenes), int))
 
     def _examples(self, scenes: TaskScenes) -> Examples:
         self._check_kind(scenes)
-        if self.slots and scenes.images is not None and not self.by_row:
-            self.slots.warn_if_foreign(scenes.images)
-        data = self._reading.examples(scenes, self.slots, self._question_width)
+        reading = self._reading
+        given = reading.step.content(scenes)
+        if self.slots and not self.by_row:
+            problem = reading.step.problem(self.slots, given, self._image_shape(0))
+            if problem:
+                raise SrprError(problem)
+        data = reading.examples(scenes, self.slots, self._question_width)
         wanted = tuple(self.runs[0].record["shapes"]["scene"])
         if data.inputs.shape[1:] != wanted:
-            what = "images" if self._reading.encoder == "pixels" else "slots"
+            what = reading.step.reads if data.inputs.ndim == given.ndim else "objects"
             raise SrprError(f"This model reads {what} of shape (n, {str(wanted)[1:]}, not {data.inputs.shape}.")
         return data

@@ -1,6 +1,6 @@
 """`srpr.run`: an experiment in, its trained model and its numbers out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
 
@@ -9,7 +9,8 @@ from srpr.data.tasks import UserData, with_data
 from srpr.errors import SrprError
 from srpr.experiments import resolve
 from srpr.experiments.experiment import Experiment
-from srpr.experiments.result import Result
+from srpr.experiments.inputs import Reading
+from srpr.experiments.result import Result, warn_if_poor
 from srpr.experiments.shipped import SHIPPED_PROFILE, store_for, take_stages
 from srpr.experiments.slots import Pretrained, slot_run
 from srpr.experiments.stages import load_stage1, load_stage2, train_stage1, train_stage2
@@ -36,6 +37,20 @@ def _pretraining_run(experiment: Experiment, first: Stage1, task: Task, store: S
     return found
 
 
+def _check_slots_suit(first: Stage1, tasks: Sequence[Task], slots: Run | None) -> None:
+    """Refuse a user's scenes in which the frozen step would miss the objects. A further test is meant to differ."""
+    reading = Reading.of(first, slots)
+    are_users_slots = bool(first.pretraining and first.pretraining.data)
+    doubtful = [task for task in tasks if not task.is_ours or are_users_slots]
+    if not doubtful or not (model := reading.slots()):
+        return
+    trained_on = tasks[0].sample.images.shape[1:3]
+    for task in doubtful:
+        for scenes in [task.given.train, task.given.test] if task.given else [task.sample]:
+            if problem := reading.step.problem(model, scenes.images, trained_on):
+                raise SrprError(f"The slots do not suit the scenes of {task.name}. {problem}")
+
+
 def store_of(experiment: Experiment, first: Stage1, own: Store, shipped: bool) -> Store:
     """Where an experiment's runs belong. `first` is its stage 1, and `own` is the output folder's store."""
     slots = experiment.encoder.run if isinstance(experiment.encoder, Pretrained) else None
@@ -51,7 +66,7 @@ def run(
         experiment: What to run.
         out: The output folder, whose `store` holds the runs. The default is `outputs/<profile>`.
         data: Your own scenes in place of the generated ones: one entry for each stage, in order or by task name.
-            An entry is a dataset or a path, of which a fifth is held out for testing; or a (train, test) pair; or
+            An entry is a dataset or a path, of which a fifth of each class is held out; or a (train, test) pair; or
             None. So on a curriculum, `data=(a, b)` trains stage 1 on `a` and stage 2 on `b`.
         shipped: Whether to take a trained run that ships with srpr, where there is one, and score it here.
     """
@@ -63,7 +78,7 @@ def run(
     tasks = with_data(experiment.tasks, data)
     if data is not None:
         resolve.check(experiment, tasks)
-    stages = resolve.stages(experiment, tasks, own)
+    stages, tasks = resolve.plan(experiment, tasks, own)
     first = stages[0]
     store = store_of(experiment, first, own, shipped)
 
@@ -75,6 +90,8 @@ def run(
         return store.fetch(stage, with_profile)
 
     slots = _pretraining_run(experiment, first, tasks[0], store)
+    if not store.at(stages[-1]).finished:
+        _check_slots_suit(first, tasks, slots)
     if shipped and store != own:
         take_stages(stages, tasks, slots, store)
     runs = [fetch(first, partial(train_stage1, first, tasks[0], slots))]
@@ -82,4 +99,5 @@ def run(
     if len(stages) == 2:
         runs.append(fetch(stages[1], partial(train_stage2, stages[1], tasks[1], slots, source)))
         model = load_stage2(runs[1], source)
+    warn_if_poor([slots, *runs] if slots else runs)
     return Result(experiment, model, source, slots, tuple(runs), stages, tasks)

@@ -1,6 +1,5 @@
 """Slot Attention through the run store: pretrained here, or shipped with the package."""
 
-import hashlib
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,15 +7,18 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
-from jaxtyping import ArrayLike, UInt8
+from jaxtyping import ArrayLike, UInt8, UInt64
 
 from srpr.analysis.segmentation import all_found, fg_ari
 from srpr.data.scenes import Scenes
+from srpr.data.splits import checksums
 from srpr.data.tasks import DATASETS, generate
+from srpr.data.user_data import fingerprint_of
 from srpr.errors import SrprError, check_choice
 from srpr.models.local.found import FoundObjects, ObjectFinder
 from srpr.models.local.local_slots import LocalSlots
 from srpr.models.slots.autoencoder import Images, Segmentation, SlotAutoencoder
+from srpr.models.slots.drawing import unexplained_share
 from srpr.settings import PROFILES, Pretraining, pretraining
 from srpr.settings.profiles import BIG_SEED, SHIPPED_SEEDS
 from srpr.settings.schema import Size
@@ -34,7 +36,10 @@ JUDGED_ON = {name: dataset.judged_on for name, dataset in DATASETS.items()}
 _SNAPSHOT_SHARES = (0.003, 0.01, 0.03, 0.1, 0.3, 0.6, 1.0)  # of the steps
 _SNAPSHOT_SCENES = 3
 _JUDGED_SCENES = 1000
-_DIGITS = 16
+_CHECKED_IMAGES = 100
+_FOREIGN = 0.8  # of the images' variance. Unseen shapes leave about half unexplained, and swapped colours nearly all
+_TIMES_THE_USUAL = 3
+_CHECKSUMS = "checksums.npy"
 
 
 def quality(model: SlotAutoencoder | ObjectFinder, scenes: Scenes) -> dict[str, float]:
@@ -46,9 +51,31 @@ def quality(model: SlotAutoencoder | ObjectFinder, scenes: Scenes) -> dict[str, 
 
 def images_fingerprint(images: Images) -> str:
     """A hash of a user's images."""
-    digest = hashlib.sha256(repr(images.shape).encode())
-    digest.update(np.ascontiguousarray(images).data)
-    return digest.hexdigest()[:_DIGITS]
+    return fingerprint_of([images])
+
+
+def _redrawing_error(model: Any, images: Images) -> float:
+    """On images from all through the set."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(images))[:_CHECKED_IMAGES])
+    return unexplained_share(images[rows], model.segment(images[rows], by_row=True).reconstruction)
+
+
+def redrawing_problem(model: Any, images: Images) -> str | None:
+    """The problem, if slots redraw these images badly, and far worse than the kind that they were trained on."""
+    error = _redrawing_error(model, images)
+    if error < _FOREIGN:
+        return None
+    usual = model.usual_error
+    if usual is None and model.dataset in DATASETS:
+        own = generate(DATASETS[model.dataset].pretrained_on, _CHECKED_IMAGES, 0, "validation")
+        usual = _redrawing_error(model, own.images)
+    if error < _TIMES_THE_USUAL * (usual or 0):
+        return None
+    return (
+        f"These slots cannot redraw these images: their error is {error:.0%} of the images' variance, so they miss "
+        f"the objects. They were pretrained on {model.dataset}. Train on images of this kind, which pretrains slots "
+        "for them, or convert white or BGR Sort-of-CLEVR with srpr.load_sort_of_clevr."
+    )
 
 
 def _watcher(
@@ -117,9 +144,14 @@ def _shipped_or_trained(settings: Pretraining, store: Store) -> Run:
 
 
 def slot_run(profile: str, settings: Pretraining, store: Store, images: Callable[[], Images] | None = None) -> Run:
-    """The pretraining run behind a profile's Slot Attention. `images` gives a user's, and is called only to train."""
+    """The pretraining run behind a profile's Slot Attention. `images` gives a user's, when they are needed."""
     if images:
-        return store.fetch(settings, lambda journal: _pretrain_on(images(), settings, journal))
+        run = store.fetch(settings, lambda journal: _pretrain_on(images(), settings, journal))
+        if not (run.folder / _CHECKSUMS).exists():
+            content = io.BytesIO()
+            np.save(content, checksums(Scenes(images=images())))
+            write(run.folder / _CHECKSUMS, content.getvalue())
+        return run
     if PROFILES[profile].slots is None:
         return _shipped_or_trained(settings, store)
     return _trained(settings, store)
@@ -150,6 +182,8 @@ class Pretrained:
         settings = self.settings
         size = f" for objects of {settings.local.object_size:g} pixels" if settings.local else ""
         trained = f"{settings.slots} slots{size}, {settings.schedule.steps:,} steps on {settings.scenes:,} images"
+        if "unexplained" not in self.run.record["metrics"]:
+            return f"Pretrained({trained})"
         return f"Pretrained({trained}; they leave {self.unexplained:.0%} of the images' variance unexplained)"
 
     def __str__(self) -> str:
@@ -164,6 +198,20 @@ class Pretrained:
     def model(self) -> SlotAutoencoder | LocalSlots:
         """The Equinox module."""
         return load_slots(self.run)
+
+    @property
+    def image_shape(self) -> tuple[int, int]:
+        """The height and width of the images that they were trained on."""
+        return self.settings.shape or DATASETS[self.settings.dataset].shape
+
+    @property
+    def checksums(self) -> UInt64[np.ndarray, " n"]:
+        """A number for each of a user's images that they were trained on, so that none is ever a test scene."""
+        path = self.run.folder / _CHECKSUMS
+        try:
+            return np.load(path) if path.exists() else np.zeros(0, np.uint64)
+        except (OSError, ValueError, EOFError) as error:
+            raise SrprError(f"{path} is damaged. Delete it, and call srpr.pretrain as before.") from error
 
     @property
     def unexplained(self) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 
 from srpr.data.task import SAMPLE_SCENES, Task
 from srpr.experiments.inputs import Reading, StageInputs, stage_inputs
+from srpr.experiments.own_code import signatures
 from srpr.models.build import build_head, build_network
 from srpr.models.network import Network
 from srpr.models.parts import extensions_of
@@ -52,22 +53,38 @@ def _live_units(network: Network, first: Stage1, stage: Stage1 | Stage2, inputs:
     return {LIVE_UNITS: live_units(network, validation, evaluation_size(first))} if validation else {}
 
 
-def _shapes(inputs: StageInputs) -> dict[str, Any]:
+def _shapes(task: Task, inputs: StageInputs) -> dict[str, Any]:
     """What is needed to rebuild a task MLP and to read its answers; and how many scenes went where."""
+    images = inputs.train.scenes.images
     return {
+        "image": None if images is None else images.shape[1:3],
         "question": inputs.train.examples.questions.shape[-1],
         "answers": inputs.train.scenes.quiz().answer_names,
         "train_scenes": len(inputs.train.scenes),
         "test_scenes": len(inputs.held_out[""].scenes),
+        "generated": task.train is None,
+        "copies": task.given.copies if task.given else 0,
+        "more_tests": list(task.more_tests),
     }
+
+
+def _best_guesses(inputs: StageInputs) -> dict[str, float]:
+    """What the question alone scores on each set of test scenes."""
+    trained_on = inputs.train.scenes.quiz()
+    metrics = {}
+    for prefix, (scenes, _) in inputs.held_out.items():
+        if prefix != "validation_":
+            test = scenes.quiz()
+            metrics |= test.scores(trained_on.best_guess(test), prefix + "control_")
+    return metrics
 
 
 def train_stage1(settings: Stage1, task: Task, slots: Run | None, journal: Checkpoints) -> Outcome:
     """Train and score a whole network. Its control is the best guess from the question alone."""
     inputs = stage_inputs(settings, task, slots)
     train, data = inputs.train
-    shapes = _shapes(inputs) | {"scene": data.inputs.shape[1:]}
-    easy = np.flatnonzero(task.easy(train)) if settings.recipe.easy_start and task.easy else None
+    shapes = _shapes(task, inputs) | {"scene": data.inputs.shape[1:]}
+    easy = task.easy_rows(train) if settings.recipe.easy_start and task.easy else None
     frozen = Reading.of(settings, slots).slots() if settings.extensions else None
     terms = [extension.loss_term(train, data.inputs, frozen) for extension in extensions_of(settings)]
     loss = AnswerLoss(
@@ -76,8 +93,9 @@ def train_stage1(settings: Stage1, task: Task, slots: Run | None, journal: Check
     watch = validator(settings.recipe, _validation(settings, inputs), evaluation_size(settings))
     network, curve = train_network(settings, data, easy, journal, watch, loss, len(shapes["answers"]))
 
-    test = inputs.held_out[""].scenes.quiz()
-    control = test.scores(train.quiz().best_guess(test), "control_")
+    if settings.own_parts:
+        shapes["signatures"] = signatures(settings, network, shapes)
+    control = _best_guesses(inputs)
     metrics = _scored(network, settings, inputs) | control | _live_units(network, settings, settings, inputs)
     return Outcome(network, curve, metrics, shapes)
 
@@ -87,7 +105,7 @@ def train_stage2(settings: Stage2, task: Task, slots: Run | None, source: Networ
     first = settings.source
     inputs = stage_inputs(settings, task, slots)
     data = inputs.train.examples
-    shapes = _shapes(inputs)
+    shapes = _shapes(task, inputs)
     options = {"validation": _validation(settings, inputs), "answers": len(shapes["answers"])}
 
     unpenalised = settings.changed(source=first.changed(penalty="none", strength=0.0))

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from srpr.data.task import Task
-from srpr.data.tasks import UserData, with_data
+from srpr.data.tasks import UserData
 from srpr.data.user_data import TaskScenes
 from srpr.errors import SrprError
 from srpr.experiments.inputs import stage_inputs
@@ -121,21 +121,6 @@ def _owners(
     return np.array(owners)
 
 
-def _last_task(result: Result, data: UserData) -> Task:
-    stage = result.stages[-1]
-    task = result.tasks[-1]
-    if data is not None:
-        task = with_data(result.experiment.tasks, data)[-1]
-    if task is None:
-        raise SrprError("This model was trained on your own scenes. Pass the same `data` as to srpr.run.")
-    if task.fingerprint != stage.data:
-        raise SrprError(
-            f"These are not the scenes that this model learned {stage.task} from, and trees that are fitted to other "
-            "scenes measure something else. Leave `data` out, or pass what srpr.run was given."
-        )
-    return task
-
-
 def reasoner_name(result: Result) -> str:
     """The reasoner, with any extensions."""
     first = result.stages[0]
@@ -151,7 +136,7 @@ class _OfRun(Subject):
         self.network = result.model
         self.name = reasoner_name(result)
         self.source = f"{experiment.profile} profile, seed {experiment.seed}"
-        self.task = _last_task(result, data)
+        self.task = result.last_task(data)
         self.classes = result.classes
         self.reads_slots = result.stages[0].encoder == "gt"
         self.tree_scenes = scenes or PROFILES[experiment.profile].tree_scenes

@@ -24,7 +24,7 @@ def _encoder(host: Host, extensions: list[Extension], inputs: np.ndarray, key: P
     replacements = [extension.plain_encoder(inputs, host, key) for extension in extensions]
     encoder = next((module for module in replacements if module is not None), None)
     if encoder is None and host.reasoner.needs_places and host.encoder.position:
-        encoder = PlaceLast(inputs, host.encoder.position(host.settings.recipe))
+        encoder = PlaceLast(inputs, host.encoder.position(host.settings.recipe) % inputs.shape[-1])
     if encoder is None:
         encoder = host.encoder.build(host.settings, inputs, key)
     for extension in extensions:

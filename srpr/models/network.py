@@ -6,7 +6,7 @@ from typing import Any, cast
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, Shaped
+from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray, Shaped
 
 from srpr.models.attention import Training
 from srpr.models.encoders import Standardise
@@ -109,15 +109,20 @@ class Network(eqx.Module):
         scene: Shaped[Array, "*scene"],
         questions: Float[Array, "questions question_width"],
         training: Training | None = None,
+        mask: Bool[Array, " objects"] | None = None,
     ) -> Float[Array, "*questions outputs"]:
-        """What the task MLP reads."""
+        """What the task MLP reads. A `mask` is False for the objects that are only padding."""
         objects = self.encoder(scene)
-        return self.reasoner(objects, training, questions) if self.asks_reasoner else self.reasoner(objects, training)
+        asked = (questions,) if self.asks_reasoner else ()
+        if mask is None:
+            return self.reasoner(objects, training, *asked)
+        return self.reasoner(objects, training, *asked, mask=mask)
 
     def __call__(
         self,
         scene: Shaped[Array, "*scene"],
         questions: Float[Array, "questions question_width"],
         training: Training | None = None,
+        mask: Bool[Array, " objects"] | None = None,
     ) -> Float[Array, "questions answers"]:
-        return self.head(self.relations(scene, questions, training), questions)
+        return self.head(self.relations(scene, questions, training, mask), questions)

@@ -3,17 +3,20 @@
 import hashlib
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
 from jaxtyping import Array, PRNGKeyArray, Shaped
 
 from srpr.errors import SrprError
 from srpr.models.attention import OverLastAxis, Training
+from srpr.models.encoders import Standardise
+from srpr.models.layers import POSITION
 from srpr.models.network import Network
 from srpr.models.part import EncoderPart, ReasonerPart
 from srpr.settings import Recipe, Stage1
@@ -56,7 +59,16 @@ def _checked(make: Callable[[], Module], calls: Sequence[tuple], form: str, axes
 
 
 def own_encoder(part: OwnPart) -> EncoderPart:
-    """It is built as `cls(side, key=key)`, where `side` is the height and width if they differ."""
+    """It is built as `cls(side, key=key)`, where `side` is the height and width if they differ.
+
+    A `Frozen` function has run already, so the network only standardises what it gave.
+    """
+    if part.is_frozen:
+        return EncoderPart(
+            title=str(part),
+            build=lambda settings, objects, key: Standardise(objects),
+            position=lambda recipe: -POSITION,
+        )
 
     def build(settings: Stage1, images: np.ndarray, key: PRNGKeyArray) -> Module:
         code = code_of(part)
@@ -66,7 +78,7 @@ def own_encoder(part: OwnPart) -> EncoderPart:
         return _checked(lambda: code(side, key=key, **part.sizes), [(images[0],)], form, 2, "a row for each object")
 
     sizes = tuple(name for name in _PASSED_SIZES if name in _parameters(part))
-    return EncoderPart(title=str(part), build=build, reads="pixels", sizes=sizes)
+    return EncoderPart(title=str(part), build=build, sizes=sizes)
 
 
 def own_reasoner(part: OwnPart) -> ReasonerPart:
@@ -98,16 +110,30 @@ def check_function(part: OwnPart, call: Callable[[Any], Array], wanted: tuple[in
         raise SrprError(f"{part}({form}) must return an array of shape {wanted}, not {shape}.")
 
 
+def _inner_constants(value: Any) -> Iterator[Any]:
+    """The arrays within a traced program, such as those of a helper under `jax.jit`. Its text leaves them out."""
+    if isinstance(value, ClosedJaxpr):
+        yield from value.consts
+        value = value.jaxpr
+    if isinstance(value, Jaxpr):
+        for equation in value.eqns:
+            yield from (each.val for each in equation.invars if isinstance(each, Literal) and np.ndim(each.val))
+            yield from _inner_constants(list(equation.params.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _inner_constants(item)
+
+
 def fingerprints(
     network: Network, scene: Shaped[np.ndarray, "*scene"], terms: Sequence[Callable[[Network, Training], Array]] = ()
-) -> tuple[str, str]:
+) -> tuple[str, str, str, str]:
     """A hash of the first weights, and of the traced programs for testing and for the gradient.
 
     So an edit to any helper or constant that the model uses counts, and an edit to a comment does not. `terms` are
     what the user's parts add to the loss.
 
-    The first hash is of the programs' plain text, and names new runs. The second is of that text in colour, as JAX
-    prints it in a notebook or a terminal. srpr 0.1 named the runs that were made there by it.
+    The first hash names new runs. The others name some stored runs of format 1: the second is of the programs' text in
+    colour, as JAX prints it in a notebook, and the last two are those two without the inner constants.
     """
     weights, fixed = eqx.partition(network, eqx.is_inexact_array)
 
@@ -120,13 +146,14 @@ def fingerprints(
         return outputs(weights), jax.grad(outputs)(weights, training)
 
     traced = jax.make_jaxpr(programs)(weights, _some_training())
-    arrays = b"".join(_as_bytes(array) for array in (*traced.consts, *jax.tree.leaves(weights)))
+    outer = b"".join(_as_bytes(array) for array in (*traced.consts, *jax.tree.leaves(weights)))
+    inner = b"".join(_as_bytes(array) for array in _inner_constants(traced.jaxpr))
+    plain, coloured = (re.sub(r" at 0x[0-9a-f]+", "", traced.pretty_print(use_color=on)) for on in (False, True))
 
-    def hashed(use_color: bool) -> str:
-        text = re.sub(r" at 0x[0-9a-f]+", "", traced.pretty_print(use_color=use_color))
+    def hashed(text: str, arrays: bytes) -> str:
         return hashlib.sha256(text.encode() + arrays).hexdigest()[:_DIGITS]
 
-    return hashed(use_color=False), hashed(use_color=True)
+    return hashed(plain, outer + inner), hashed(coloured, outer + inner), hashed(plain, outer), hashed(coloured, outer)
 
 
 def _as_bytes(array: Array) -> bytes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from srpr.settings import Recipe
 
@@ -19,10 +19,11 @@ class Part:
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderPart(Part):
-    """`build(settings, inputs, key)` gives a module that turns one of `inputs` into a row for each object."""
+    """`build(settings, inputs, key)` gives a module that turns one of `inputs` into a row for each object.
 
-    # an image; its objects' true properties; or what is found in it by Slot Attention, `local_sa` or `components`
-    reads: Literal["pixels", "properties", "slots", "local_slots", "regions"]
+    Its inputs are images, unless `srpr.experiments.steps` has a frozen step for it.
+    """
+
     defaults: dict[str, Any] = field(default_factory=dict)  # of its sizes, where they are not Table 3's
     position: Callable[[Recipe], int] | None = None  # where x and y stand in an input's row, if it has such rows
 

@@ -204,7 +204,7 @@ class Stage1(RunSettings):
     extensions: tuple[str | OwnPart, ...] = ()
     options: dict[str, dict[str, Any]] = {}  # by extension, those that are not at their defaults
     missing: Share = 0.0  # of the ground truth's objects
-    code: str | None = None  # the fingerprint of a user's own parts
+    code: str | None = None  # the fingerprint of a user's own parts, and of any `Frozen` function
 
     @property
     def own_parts(self) -> list[OwnPart]:

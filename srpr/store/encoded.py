@@ -1,4 +1,4 @@
-"""The objects that frozen slots have found in generated scenes, kept on disk for all of srpr's processes.
+"""The objects that a frozen step has found in some images, kept on disk for all of srpr's processes.
 
 Nothing rests on these files. One that is missing or damaged is made again, bit for bit.
 """
@@ -7,8 +7,6 @@ import hashlib
 import io
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
@@ -18,12 +16,9 @@ import numpy as np
 from srpr import machine
 from srpr.errors import SrprError
 from srpr.store.files import write
-from srpr.store.places import PACKAGE, cache_folder
-
-KEPT_BYTES = 1e9
+from srpr.store.places import PACKAGE, cache_folder, shrink_caches
 
 
-@cache
 def _source_hash() -> bytes:
     """Of all of srpr's code, so that nothing outlives an edit or an upgrade."""
     digest = hashlib.sha256()
@@ -32,22 +27,15 @@ def _source_hash() -> bytes:
     return digest.digest()
 
 
+_SOURCE_HASH = _source_hash()  # now, while the files are the code that is running
+
+
 def _file_name(model: Any, described: object) -> str:
-    digest = hashlib.sha256(_source_hash())
+    digest = hashlib.sha256(_SOURCE_HASH)
     digest.update(repr((described, machine.description())).encode())
     for weight in jax.tree.leaves(model):
         digest.update(np.asarray(weight).tobytes())
     return f"{digest.hexdigest()}.npz"
-
-
-def _shrink(folder: Path) -> None:
-    """Remove the files that were used longest ago, until the rest fit."""
-    sizes = {path: path.stat() for path in folder.iterdir()}
-    total = 0
-    for path in sorted(sizes, key=lambda path: sizes[path].st_mtime, reverse=True):
-        total += sizes[path].st_size
-        if total > KEPT_BYTES:
-            path.unlink(missing_ok=True)
 
 
 def encoded_once(encode: Callable[[], np.ndarray], model: Any, described: object) -> np.ndarray:
@@ -56,7 +44,7 @@ def encoded_once(encode: Callable[[], np.ndarray], model: Any, described: object
     Args:
         encode: Finds the objects.
         model: The slots that it uses.
-        described: Its `repr` names the scenes, and whatever else decides the result but the model's weights.
+        described: Its `repr` holds a hash of the images' bytes, and whatever else decides the result.
     """
     folder = cache_folder("encoded")
     if folder is None:
@@ -72,5 +60,5 @@ def encoded_once(encode: Callable[[], np.ndarray], model: Any, described: object
     np.savez(content, objects=objects)
     with suppress(OSError, SrprError):  # a full disk, or another process that is removing files too
         write(path, content.getvalue(), durable=False)
-        _shrink(folder)
+        shrink_caches()
     return objects

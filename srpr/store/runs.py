@@ -95,7 +95,7 @@ class Run:
         """Copy a finished run, with some fields of its record changed."""
         record = self.record | changes
         for path in sorted(self.folder.iterdir()):
-            if path.name != "run.json":
+            if path.is_file() and path.name != "run.json":
                 write(folder / path.name, path.read_bytes())
         _write_record(Run(folder), record)
 

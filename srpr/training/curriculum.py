@@ -12,20 +12,17 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
-from srpr.data.scenes import Scenes
 from srpr.data.user_data import TaskScenes
-from srpr.errors import SrprError
 from srpr.models.attention import Training
 from srpr.models.batching import in_batches
 from srpr.models.build import build_head, build_network
-from srpr.models.encoders import ENCODERS
 from srpr.models.extensions.base import LossTerm
-from srpr.models.network import Network, TaskMLP, TransferHead, relation_weights_of
-from srpr.models.parts import penalty_function
+from srpr.models.network import Network, TaskMLP, TransferHead
+from srpr.models.parts import penalty_function, penalty_of, reads_outputs
 from srpr.models.slots.autoencoder import SlotAutoencoder
 from srpr.settings import Recipe, Stage1, Stage2
 from srpr.settings.own import OwnPart
-from srpr.training.loop import Curve, Journal, Loss, fit
+from srpr.training.loop import Curve, Journal, Loss, StableLoss, fit
 from srpr.training.schedule import VALIDATION
 
 Watch = Callable[[Any, int], dict[str, float]]
@@ -41,29 +38,18 @@ class Examples(NamedTuple):
     answers: Int[np.ndarray, "n questions"]
 
 
-def examples(
-    scenes: TaskScenes, encoder: str, slots: SlotAutoencoder | None, width: int | None = None, by_row: bool = True
-) -> Examples:
-    """What `encoder` reads of the scenes: pixels, true properties, or what the frozen Slot Attention finds."""
+def examples(scenes: TaskScenes, encoder: str, slots: SlotAutoencoder | None, width: int | None = None) -> Examples:
+    """Scenes for a network outside any run: the true properties for "gt", or else what `slots` find, or the pixels."""
+    if encoder == "gt":
+        inputs = cast(np.ndarray, scenes.slots)
+    else:
+        inputs = slots.objects(scenes.images, by_row=True) if slots else scenes.images
     quiz = scenes.quiz(width)
-    return Examples(inputs_of(scenes, encoder, slots, by_row), quiz.questions, quiz.answers)
+    return Examples(inputs, quiz.questions, quiz.answers)
 
 
-def inputs_of(
-    scenes: Scenes, encoder: str, slots: SlotAutoencoder | None, by_row: bool
-) -> Shaped[np.ndarray, "n *scene"]:
-    """The same, without the questions. `by_row` is that of `SlotAutoencoder.segment`."""
-    if encoder in ENCODERS and ENCODERS[encoder].reads == "properties":
-        if scenes.slots is None:
-            raise SrprError('These scenes have no ground-truth slots. Use encoder="cnn" or "sa".')
-        return scenes.slots
-    if scenes.images is None:
-        raise SrprError('These scenes have no images, only vectors that describe objects. Use encoder="gt".')
-    return slots.objects(scenes.images, by_row=by_row) if slots else scenes.images
-
-
-class AnswerLoss(eqx.Module):
-    """Cross-entropy, plus a penalty on the relation weights, plus any `terms` that extensions add.
+class AnswerLoss(StableLoss):
+    """Cross-entropy, plus a penalty, plus any `terms` that extensions add.
 
     The strength is an array, so that another one needs no recompiling.
     """
@@ -84,14 +70,17 @@ class AnswerLoss(eqx.Module):
 
             return jax.vmap(on_one_scene)(inputs, questions, keys)
 
-        if self.standardised:
+        cost = penalty_function(self.penalty)
+        outputs = None
+        if self.standardised or (cost and reads_outputs(cost)):
             outputs = on_each_scene(model.relations)
-            logits = jax.vmap(cast(TaskMLP, model.head).standardised(outputs))(outputs, questions)
+            head = cast(TaskMLP, model.head).standardised(outputs) if self.standardised else model.head
+            logits = jax.vmap(head)(outputs, questions)
         else:
             logits = on_each_scene(model)
         loss = optax.softmax_cross_entropy(logits, jax.nn.one_hot(batch.answers, logits.shape[-1])).mean()
-        if cost := penalty_function(self.penalty):
-            loss += self.strength * cost(cast(Array, relation_weights_of(model.reasoner)))
+        if cost:
+            loss += self.strength * penalty_of(cost, model, inputs, outputs)
         for term in self.terms:
             loss += term(model, training)
         return loss, {"accuracy": 100 * (logits.argmax(-1) == batch.answers).mean()}
@@ -206,10 +195,15 @@ def _head_and_its_inputs(network: Network | TransferHead, data: Examples, size: 
     return network.head, data._replace(inputs=relations(network, data, size))
 
 
+def answer_logits(network: Network, data: Examples, size: int = 100) -> Float[np.ndarray, "n questions answers"]:
+    """The network's score for each answer to each question."""
+    head, read = _head_and_its_inputs(network, data, size)
+    return in_batches(head, *read[:2], size=size)
+
+
 def predict(network: Network, data: Examples, size: int = 100) -> Int[np.ndarray, "n questions"]:
     """The network's answer to each question."""
-    head, read = _head_and_its_inputs(network, data, size)
-    return in_batches(head, *read[:2], size=size).argmax(-1)
+    return answer_logits(network, data, size).argmax(-1)
 
 
 def live_units(network: Network, data: Examples, size: int = 100) -> int:

@@ -12,7 +12,7 @@ from srpr.data.regions import salience
 from srpr.models.attention import Training
 from srpr.models.local.found import as_picture
 from srpr.models.local.local_slots import LocalSlots
-from srpr.training.loop import Batches
+from srpr.training.loop import Batches, StableLoss
 
 
 class Batch(NamedTuple):
@@ -23,7 +23,7 @@ class Batch(NamedTuple):
     salient: Bool[np.ndarray, "*batch rows columns"]
 
 
-class RedrawingLoss(eqx.Module):
+class RedrawingLoss(StableLoss):
     """The mean of `LocalSlots.loss` over a batch, which holds every `stride`-th row and column."""
 
     stride: int = eqx.field(static=True)

@@ -1,6 +1,8 @@
 """The one training loop. It knows no model and no task, only a loss and a source of batches."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
 from math import gcd
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -9,11 +11,13 @@ import jax
 import numpy as np
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
+from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
-from srpr.errors import SrprError
+from srpr.errors import SrprError, check_choice
 from srpr.models.attention import Training
 from srpr.settings import Schedule
+from srpr.settings.base import explained
 from srpr.training import optimiser
 from srpr.training.schedule import VALIDATION, Curve, best_check, course
 
@@ -23,6 +27,8 @@ Loss = Callable[[Any, PyTree, Training], tuple[Float[Array, ""], dict[str, Float
 Batches = Callable[[np.random.Generator, Float[np.ndarray, " steps"], int], PyTree]
 
 CHUNK = 50  # steps in one dispatch, in one row of the curve, and between two refreshes of the optimiser's bases
+_USUAL = Schedule(steps=1000, batch_size=64, learning_rate=3e-3, warmup=100, optimiser="adam")
+_WARMUP_PARTS = 10  # without a schedule, the learning rate rises over one step in this many
 
 
 class State(NamedTuple):
@@ -89,26 +95,117 @@ def _copied(weights: list[Array]) -> list[Array]:
     return jax.device_put([np.array(weight) for weight in weights])
 
 
+def check_weights(model: Any) -> None:
+    """Refuse weights that the optimiser and the store cannot hold."""
+    for path, leaf in jax.tree.leaves_with_path(model):
+        if eqx.is_inexact_array(leaf) and leaf.dtype not in (np.float32, np.float64):
+            raise SrprError(
+                f"The weight {jax.tree_util.keystr(path).lstrip('.')} is {leaf.dtype}, and srpr trains float32. "
+                "Keep it in float32, and convert it where it is used."
+            )
+
+
+def _as_schedule(schedule: Schedule | Mapping[str, Any] | None, changes: dict[str, Any]) -> Schedule:
+    if not isinstance(schedule, Schedule):
+        changes = dict(schedule or {}) | changes
+        schedule = None
+    for name in changes:
+        check_choice("setting of the schedule", name, Schedule.model_fields)
+    try:
+        changed = (schedule or _USUAL).changed(**changes)
+    except ValidationError as error:
+        raise explained(error) from None
+    if schedule is None and "warmup" not in changes:
+        return changed.changed(warmup=max(1, changed.steps // _WARMUP_PARTS))
+    return changed
+
+
+def _random_rows(arrays: PyTree, rng: np.random.Generator, progress: Float[np.ndarray, " steps"], size: int) -> PyTree:
+    rows = rng.integers(len(jax.tree.leaves(arrays)[0]), size=(len(progress), size))
+    return jax.tree.map(lambda array: array[rows], arrays)
+
+
+def _as_batches(data: Batches | PyTree) -> Batches:
+    if callable(data):
+        return data
+    arrays = jax.tree.map(np.asarray, data)
+    shapes = [array.shape for array in jax.tree.leaves(arrays)]
+    lengths = {shape[0] if shape else 0 for shape in shapes}
+    if len(lengths) != 1 or 0 in lengths:
+        raise SrprError(f"Give arrays with a row for each example, as in (images, labels), not shapes {shapes[:4]}.")
+    return partial(_random_rows, arrays)
+
+
+def _as_loss(loss: Callable[..., Any]) -> Loss:
+    """Any loss, in the full form. It is a new function, so JAX traces it anew, with its constants as they are now."""
+    parameters = inspect.signature(loss).parameters
+    required = [name for name, parameter in parameters.items() if parameter.default is parameter.empty]
+
+    def in_full(model: Any, batch: PyTree, training: Training) -> tuple[Array, dict[str, Array]]:
+        if len(required) > 2:
+            found = loss(model, batch, training)
+        elif "training" in parameters:
+            found = loss(model, batch, training=training)
+        else:
+            found = loss(model, batch)
+        value, measures = found if isinstance(found, tuple) else (found, {})
+        if np.ndim(value):
+            raise SrprError(f"A loss is one number for the whole batch, not shape {value.shape}. Take its mean.")
+        return value, measures
+
+    return in_full
+
+
+class StableLoss(eqx.Module):
+    """A loss in the full form whose fields say all that it computes, so that its compiled step is used again."""
+
+
+def _check_finite(losses: Float[np.ndarray, " steps"], first: int) -> None:
+    if np.isfinite(losses).all():
+        return
+    row = int(np.isfinite(losses).argmin())
+    step = first + row + 1
+    advice = "Try a lower learning rate."
+    if step == 1:
+        advice = "The first weights give that, so look in the data and the model for a NaN, a log(0) or a 0/0."
+    if step == 2:
+        advice = (
+            "The first gradient did that. A square root or a norm has none at zero, so add a small number inside it. "
+            "If there is no such thing, try a lower learning rate."
+        )
+    raise SrprError(f"The loss turned {losses[row]} by step {first + len(losses)}, first at step {step}. {advice}")
+
+
 def fit(
     model: Model,
-    loss: Loss,
-    batches: Batches,
-    schedule: Schedule,
-    seed: int,
+    loss: Callable[..., Any],
+    batches: Batches | PyTree,
+    schedule: Schedule | Mapping[str, Any] | None = None,
+    seed: int = 0,
     journal: Journal | None = None,
     watch: Callable[[Model, int], dict[str, float]] | None = None,
+    **changes: Any,
 ) -> tuple[Model, Curve]:
-    """Train the float arrays of a model, and return it with its learning curve.
+    """Train the float arrays of a model, and return it with its learning curve, which has a row for each 50 steps.
 
     Args:
         model: Any Equinox module. It is left as it is.
-        loss: Takes the model, a batch and `Training`. It returns the loss, and any other measures by name.
-        batches: Draws the batches for a chunk of steps.
-        schedule: The optimiser, its learning rates, the batch size and the number of steps.
-        seed: Decides the batches, and the keys in `Training`.
+        loss: `loss(model, batch)` gives a number, or that and a dict of other measures for the curve. With a third
+            parameter, `training`, it also gets a random `key` and the `progress` of training.
+        batches: Arrays with a row for each example, such as `(images, labels)`. A batch has random rows of them, in
+            the same form. Or a function `(rng, progress, size)` that draws the batches for several steps.
+        schedule: The optimiser, its learning rates, the batch size and the number of steps. The default is 1,000 steps
+            of Adam on batches of 64, at a rate of 0.003 that rises at first and falls at the end.
+        seed: Decides the batches, and the keys in `training`.
         journal: Keeps checkpoints, from which an interrupted run carries on.
-        watch: Takes the model and the step after each chunk, and returns more measures for the curve.
+        watch: Takes the model and the step after each 50 steps, and returns more measures for the curve.
+        changes: To the schedule, such as `steps=500, batch_size=32, learning_rate=0.01`.
     """
+    check_weights(model)
+    schedule = _as_schedule(schedule, changes)
+    batches = _as_batches(batches)
+    if not isinstance(loss, StableLoss):
+        loss = _as_loss(loss)
     trained, fixed = eqx.partition(model, eqx.is_inexact_array)
     weights, structure = jax.tree.flatten(trained)
     keeps_best = bool(schedule.plateau and schedule.plateau.keeps_best)
@@ -137,8 +234,7 @@ def fit(
 
             done = first + len(steps)
             row = {"step": done} | {name: float(np.mean(np.asarray(values))) for name, values in measures.items()}
-            if not np.isfinite(row["loss"]):
-                raise SrprError(f"The loss turned {row['loss']} by step {done}. Try a lower learning rate.")
+            _check_finite(np.asarray(measures["loss"]), first)
             state = state._replace(optimiser=optimiser.refresh(state.optimiser, seen))
             if watch:
                 row |= watch(with_weights(state.weights), done)

@@ -7,6 +7,7 @@ which keeps eigendecompositions out of the compiled step.
 from typing import NamedTuple, cast
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 from jaxtyping import Array, Float
@@ -69,10 +70,11 @@ def step(
     rotated = list(map(_rotated, cast(list[Array], clipped), state.bases))
     updates, adam = _adam(any(state.bases)).update(rotated, state.adam)
     updates = list(map(_rotated_back, cast(list[Array], updates), state.bases))
+    mean_squares = cast(list[Array], cast(optax.ScaleByAdamState, adam).nu)
     new_weights = []
-    for weight, update in zip(weights, updates, strict=True):
-        if weight.ndim == 2:  # only matrices decay
-            update = update + decay * weight
+    for weight, update, squares in zip(weights, updates, mean_squares, strict=True):
+        if weight.ndim == 2:  # only matrices decay, and only those that a gradient has reached
+            update = update + jnp.where(squares.any(), decay, 0) * weight
         new_weights.append(weight - rate * update)
     seen = [gradient if bases else None for gradient, bases in zip(rotated, state.bases, strict=True)]
     return new_weights, state._replace(adam=cast(optax.ScaleByAdamState, adam)), seen

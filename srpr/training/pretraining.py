@@ -22,7 +22,7 @@ from srpr.models.slots.drawing import Pixels
 from srpr.settings import Pretraining
 from srpr.settings.sizes import SLOT_WIDTH, SLOTS
 from srpr.training.local_pretraining import RedrawingLoss, picture_batches
-from srpr.training.loop import Curve, Journal, fit
+from srpr.training.loop import Curve, Journal, StableLoss, fit
 
 PRETRAINING_TASKS = {name: dataset.pretrained_on for name, dataset in DATASETS.items()}
 _LEAST_STANDING_OUT = 1e-8  # so that a blank image's pixels are drawn evenly
@@ -81,7 +81,7 @@ def pixel_chances(colours: Float[Array, "pixels 3"]) -> Float[Array, " pixels"]:
     return (1 / len(colours) + standing_out / standing_out.sum()) / 2
 
 
-class SampledLoss(eqx.Module):
+class SampledLoss(StableLoss):
     """The mean squared error of whole images, estimated from a few pixels of each.
 
     A pixel's error is divided by its chance of being drawn, so on average the estimate is the plain mean.

@@ -56,4 +56,4 @@ def _build(settings: Stage1, images: UInt8[np.ndarray, "n height width 3"], key:
     return CNNEncoder((images.shape[1], images.shape[2]), settings.recipe.pool, settings.recipe, key=key)
 
 
-CNN = EncoderPart(title="CNN", build=_build, reads="pixels", sizes=("kernel", "stride", "channels", "pool"))
+CNN = EncoderPart(title="CNN", build=_build, sizes=("kernel", "stride", "channels", "pool"))

@@ -48,14 +48,12 @@ class PlaceLast(eqx.Module):
 LOCAL_SLOTS = EncoderPart(
     title="Local SA",
     build=lambda settings, objects, key: AsFound(),
-    reads="local_slots",
     sizes=("slots", "slot_width", "iterations", "object_size"),
     defaults={"slots": SLOTS, "iterations": ITERATIONS},
 )
 COMPONENTS = EncoderPart(
     title="Components",
     build=lambda settings, objects, key: AsFound(),
-    reads="regions",
     sizes=("slots", "slot_width", "object_size"),
     defaults={"slots": SLOTS},
 )

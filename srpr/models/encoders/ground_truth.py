@@ -26,6 +26,4 @@ def _build(settings: Stage1, slots: Float[np.ndarray, "n objects properties"], k
     return GroundTruthEncoder(slots.shape[-1], settings.recipe.slot_width, key=key)
 
 
-GROUND_TRUTH = EncoderPart(
-    title="GT", build=_build, reads="properties", sizes=("slot_width",), position=lambda recipe: 0
-)
+GROUND_TRUTH = EncoderPart(title="GT", build=_build, sizes=("slot_width",), position=lambda recipe: 0)

@@ -30,7 +30,6 @@ class Standardise(eqx.Module):
 PRETRAINED_SLOTS = EncoderPart(
     title="SA",
     build=lambda settings, slots, key: Standardise(slots),
-    reads="slots",
     sizes=tuple(EncoderSizes.model_fields),
     position=lambda recipe: recipe.slot_width,
 )

@@ -1,0 +1,256 @@
+"""The frozen step, which turns scenes into the arrays that an encoder reads. It runs once, before any training.
+
+A new one is a class here, and a line in `STEPS`.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+from jaxtyping import Shaped
+
+from srpr.data.scenes import Scenes
+from srpr.data.task import Task
+from srpr.errors import SrprError
+from srpr.experiments import local
+from srpr.experiments.choices import Choices
+from srpr.experiments.frozen import TRIAL_SCENES, Frozen
+from srpr.experiments.slots import Pretrained, images_fingerprint, load_slots, pretrained, redrawing_problem
+from srpr.models.extensions import EXTENSIONS
+from srpr.models.local.components import Components
+from srpr.models.own import code_of
+from srpr.models.slots.autoencoder import Images
+from srpr.settings import PROFILES, Pretraining, Recipe, Stage1, pretraining
+from srpr.settings.own import OwnPart
+from srpr.settings.pretrainings import Kind, on_own_images
+from srpr.settings.sizes import EncoderSizes
+from srpr.store.runs import Run
+
+Shape = tuple[int, int]  # the height and width of some images
+_LOCAL_SIZES = {"slots", "slot_width", "iterations"}
+_RESCALED = 1.4  # objects that are this many times larger or smaller look like others to the slots
+
+
+def new_image_shape(task: Task) -> Shape | None:
+    """The height and width of a user's images, unless they stand in for generated ones of the same size."""
+    if task.is_ours or task.sample.images is None:
+        return None
+    height, width = task.sample.images.shape[1:3]
+    return None if task.dataset and task.dataset.shape == (height, width) else (height, width)
+
+
+def scenes_at_hand(task: Task) -> list[Scenes]:
+    """Each set of a task's scenes. Where they are yet to be generated, a sample stands for them."""
+    if task.given:
+        return [task.given.train, *task.given.held_out.values()]
+    return [task.sample, *task.more_tests.values()]  # pyright: ignore[reportReturnType]
+
+
+@dataclass(frozen=True)
+class Step:
+    """The pixels, as they are. The other steps change what they need to."""
+
+    reads: ClassVar[str] = "images"  # the field of the scenes
+    any_size: ClassVar[bool] = False  # whether the sets of one run may differ in that field's shape
+    pretrains: ClassVar[bool] = False
+    cached_from: ClassVar[float] = math.inf  # scenes. Fewer are worked out faster than they are read from the disk
+
+    def planned_pretraining(self, chosen: Choices, task: Task, recipe: Recipe) -> Pretraining | None:
+        """Its pretraining, as far as that can be said without a look at the images."""
+        return None
+
+    def completed(self, settings: Stage1, chosen: Choices, tasks: Sequence[Task]) -> Stage1:
+        """The settings, with whatever follows from a look at the stages' images."""
+        return settings
+
+    def sizes(self, recipe: Recipe) -> tuple:
+        """Those of the recipe's sizes that `model` needs."""
+        return ()
+
+    def model(self, sizes: tuple, run: Run | None) -> Any:
+        """The frozen model that finds the objects, if there is one: a `SlotAutoencoder` or an `ObjectFinder`."""
+        return run and load_slots(run)
+
+    def encode(self, model: Any, scenes: Scenes, by_row: bool) -> Shaped[np.ndarray, "n *scene"]:
+        """The arrays. `by_row` is that of `SlotAutoencoder.segment`."""
+        content = self.content(scenes)
+        return model.objects(content, by_row=by_row) if model else content
+
+    def problem(self, model: Any, images: Images, trained_on: Shape | None) -> str | None:
+        """Why `model` does not suit these images, if it does not."""
+        return None
+
+    def content(self, scenes: Scenes, task: str = "these scenes") -> Shaped[np.ndarray, "n *scene"]:
+        """The field that it reads."""
+        if scenes.images is None:
+            raise SrprError(f'The data for {task} has no images. Use encoder="gt".')
+        return scenes.images
+
+
+class Properties(Step):
+    """The true properties of each object."""
+
+    reads = "slots"
+
+    def content(self, scenes: Scenes, task: str = "these scenes") -> Shaped[np.ndarray, "n *scene"]:
+        if scenes.slots is None:
+            raise SrprError(f'The data for {task} has no ground-truth slots. Use encoder="cnn" or "sa".')
+        return scenes.slots
+
+
+class SlotAttention(Step):
+    """What a pretrained Slot Attention finds. srpr's serves the scenes of its dataset, and others get their own."""
+
+    pretrains = True
+    cached_from = 1000
+
+    def planned_pretraining(self, chosen: Choices, task: Task, recipe: Recipe) -> Pretraining:
+        if new_image_shape(task) or not (task.dataset and task.dataset.pretrained_on):
+            return self._on_its_images(chosen, task, recipe, fingerprint="")
+        kind: Kind = "small"
+        for name in chosen.extensions:
+            kind = EXTENSIONS[name].slots_kind or kind
+        return self._as_chosen(pretraining(chosen.profile, task.dataset.name, chosen.seed, kind), chosen, recipe)
+
+    def completed(self, settings: Stage1, chosen: Choices, tasks: Sequence[Task]) -> Stage1:
+        task = tasks[0]
+        planned = settings.pretraining
+        if planned is None or isinstance(chosen.encoder, Pretrained):
+            return settings
+        images = task.sample.images
+        is_on_ours = planned.data is None
+        if is_on_ours and (task.train is None or not redrawing_problem(pretrained(planned.dataset), images)):
+            return settings
+        own = self._on_its_images(chosen, task, settings.recipe, images_fingerprint(images))
+        return settings.changed(pretraining=own)
+
+    def _on_its_images(self, chosen: Choices, task: Task, recipe: Recipe, fingerprint: str) -> Pretraining:
+        images = task.sample.images
+        shape = (len(images) if task.given else recipe.scenes, *images.shape[1:])
+        steps = PROFILES[chosen.profile].own_slot_steps
+        return self._as_chosen(on_own_images(task.name, shape, fingerprint, steps, chosen.seed), chosen, recipe)
+
+    def _as_chosen(self, settings: Pretraining, chosen: Choices, recipe: Recipe) -> Pretraining:
+        sizes = recipe.model_dump(include=set(EncoderSizes.model_fields))
+        return settings.changed(schedule=settings.schedule.changed(**chosen.pretraining), **sizes)
+
+    def problem(self, model: Any, images: Images, trained_on: Shape | None) -> str | None:
+        return redrawing_problem(model, images)
+
+
+class _Finder(Step):
+    """What `local_sa` and `components` share: they take images of any size, whose objects have the usual one."""
+
+    any_size = True
+    cached_from = 1000
+
+    def _with_enough_slots(self, recipe: Recipe, chosen: Choices, tasks: Sequence[Task]) -> Recipe:
+        images = [scenes.images for task in tasks if not task.is_ours for scenes in scenes_at_hand(task)]
+        if "slots" in chosen.recipe or not images:
+            return recipe
+        return recipe.changed(slots=local.slots_for(images, recipe.object_size))
+
+    def problem(self, model: Any, images: Images, trained_on: Shape | None) -> str | None:
+        if trained_on is None or images.shape[1:3] == trained_on:
+            return None
+        size = local.survey_once(images, model.slot_shape[0], None).object_size
+        is_larger = max(images.shape[1:3]) > max(trained_on)
+        times = size / model.object_size if is_larger else model.object_size / size
+        if times < _RESCALED:
+            return None
+        return (
+            f"The objects in these images are about {size:g} pixels wide, and this model reads objects of "
+            f"{model.object_size:g}. Resize the images, as srpr.load_scenes(path, size={trained_on}) does."
+        )
+
+
+class LocalSlotAttention(_Finder):
+    """What `local_sa` finds."""
+
+    pretrains = True
+
+    def completed(self, settings: Stage1, chosen: Choices, tasks: Sequence[Task]) -> Stage1:
+        if isinstance(chosen.encoder, Pretrained):
+            return settings
+        task = tasks[0]
+        recipe = self._with_enough_slots(settings.recipe, chosen, tasks)
+        sizes = recipe.model_dump(include=_LOCAL_SIZES)
+        if task.dataset and self._ours_suit(task):
+            found = local.on_generated(
+                chosen.profile, task.dataset.unlabelled, chosen.seed, recipe.object_size, **sizes
+            )
+        else:
+            n = len(task.sample) if task.given else recipe.scenes
+            steps = PROFILES[chosen.profile].local_slot_steps
+            found = local.on_given(task.name, task.sample.images, n, steps, chosen.seed, recipe.object_size, **sizes)
+        found = found.changed(schedule=found.schedule.changed(**chosen.pretraining))
+        return settings.changed(recipe=recipe, pretraining=found)
+
+    def _ours_suit(self, task: Task) -> bool:
+        """Whether slots that learned from its dataset's generated images suit a task's."""
+        if not (task.dataset and task.dataset.unlabelled) or new_image_shape(task):
+            return False
+        if task.train is None:
+            return True
+        return not redrawing_problem(local.pretrained_local(task.dataset.unlabelled), task.sample.images)
+
+    def problem(self, model: Any, images: Images, trained_on: Shape | None) -> str | None:
+        return super().problem(model, images, trained_on) or redrawing_problem(model, images)
+
+
+class Regions(_Finder):
+    """What `components` finds."""
+
+    def completed(self, settings: Stage1, chosen: Choices, tasks: Sequence[Task]) -> Stage1:
+        recipe = self._with_enough_slots(settings.recipe, chosen, tasks)
+        measured = local.survey_once(local.surveyed_images(tasks[0]), recipe.slots, recipe.object_size)
+        return settings.changed(recipe=recipe.changed(object_size=measured.object_size))
+
+    def sizes(self, recipe: Recipe) -> tuple:
+        return recipe.slots, recipe.slot_width, recipe.size("object_size")
+
+    def model(self, sizes: tuple, run: Run | None) -> Components:
+        return Components(*sizes)
+
+
+@dataclass(frozen=True)
+class UsersFunction(Step):
+    """What a `Frozen` function gives. Its fingerprint stands for it."""
+
+    any_size = True
+    cached_from = 1
+
+    fingerprint: str | None
+    part: OwnPart = field(repr=False, compare=False)
+
+    def completed(self, settings: Stage1, chosen: Choices, tasks: Sequence[Task]) -> Stage1:
+        frozen: Frozen = code_of(self.part)
+        first = chosen.tasks[0].sample  # which, unlike the stage's own scenes, is the same for every seed and amount
+        images = first.images if first.images.shape[1:] == tasks[0].sample.images.shape[1:] else tasks[0].sample.images
+        fingerprint = frozen.fingerprint(images)
+        by_size = {scenes.images.shape[1:3]: scenes.images for task in tasks for scenes in scenes_at_hand(task)}
+        if len(by_size) > 1:
+            shapes = {size: frozen.objects(some[:TRIAL_SCENES]).shape[1:] for size, some in by_size.items()}
+            if len(set(shapes.values())) > 1:
+                raise SrprError(f"{frozen} must give one shape for all these sizes of image, and gives {shapes}.")
+        return settings.changed(encoder=self.part.changed(fingerprint=fingerprint), code=fingerprint)
+
+    def encode(self, model: Any, scenes: Scenes, by_row: bool) -> Shaped[np.ndarray, "n *scene"]:
+        return code_of(self.part).objects(self.content(scenes))
+
+
+STEPS = {
+    "gt": Properties(),
+    "sa": SlotAttention(),
+    "local_sa": LocalSlotAttention(),
+    "components": Regions(),
+}
+
+
+def step_of(encoder: str | OwnPart) -> Step:
+    """The step that feeds an encoder. One that has no line in `STEPS` reads the pixels."""
+    if isinstance(encoder, str):
+        return STEPS.get(encoder, Step())
+    return UsersFunction(encoder.fingerprint, encoder) if encoder.is_frozen else Step()

@@ -17,6 +17,7 @@ _LINEAR = 3  # grains. Beyond that, values are compared by their ratio
 _BEAM = 3  # conditions that are followed up at each step
 _VALUES_AT_ONCE = 200_000
 _BITS = np.array([term.bits for term in TERMS]) + _TERM_BITS
+_PLAINEST_FIRST = np.argsort(_BITS, kind="stable")
 _GRAINS = np.array([term.unit.grain for term in TERMS], np.float32)
 
 Table = Float[np.ndarray, "n terms"]
@@ -57,28 +58,36 @@ class Decisions:
 
 
 def label_bits(counts: Int[np.ndarray, "classes *groups"]) -> Float[np.ndarray, "*groups"]:
-    """The bits that say the labels of a group with so many in each class, by Krichevsky and Trofimov's code."""
-    total = counts.sum(0)
-    steps = np.arange(total.max() + 1)
-    of_total = gammaln(steps + len(counts) / 2) - gammaln(len(counts) / 2)
-    of_class = gammaln(steps + 1 / 2) - gammaln(1 / 2)
-    return np.asarray((of_total[total] - of_class[counts].sum(0)) / np.log(2))
+    """The bits that say the labels of a group with so many in each class.
+
+    They name the commonest class, then which labels are exceptions, by Krichevsky and Trofimov's code, and then the
+    class of each exception.
+    """
+    total, commonest = counts.sum(0), counts.max(0)
+    exceptions = total - commonest
+    steps = np.arange(total.max(initial=0) + 1)
+    of_total = (gammaln(steps + 1) / np.log(2)).astype(np.float32)
+    of_part = ((gammaln(steps + 1 / 2) - gammaln(1 / 2)) / np.log(2)).astype(np.float32)
+    bits = of_total[total] - of_part[commonest] - of_part[exceptions]
+    if len(counts) > 2:
+        bits = bits + (1 + exceptions) * np.log2(len(counts) - 1)
+    return np.asarray(bits)
 
 
 def search_decisions(table: Table, labels: Labels, max_terms: int) -> Decisions:
     """The shortest rule that a beam search finds, a condition at a time. It has one at least, if any term varies."""
     classes = int(labels.max()) + 1
+    candidates = _distinct_columns(table)
     best = Decisions((), int(np.bincount(labels).argmax()), np.inf)
     beam = [((), np.arange(len(labels)), 0.0)]  # the conditions so far, the rows that they leave, and their bits
     for _ in range(max_terms + classes - 1):
         followers = []
         for conditions, rows, spent in beam:
             used = sorted({condition.column for condition in conditions})
-            columns = np.arange(len(TERMS)) if len(used) < max_terms else np.array(used)
+            columns = candidates if len(used) < max_terms else np.array(used)
             term_bits = np.where(np.isin(columns, used), _REUSE_BITS, _BITS[columns])
-            if spent + term_bits.min() >= best.bits:
-                continue
-            for condition, bits in _best_conditions(table, labels, rows, columns, term_bits):
+            affordable = spent + term_bits < best.bits
+            for condition, bits in _best_conditions(table, labels, rows, columns[affordable], term_bits[affordable]):
                 left = rows[~condition.holds(table)[rows]]
                 counts = np.bincount(labels[left], minlength=classes)
                 total = spent + bits + float(label_bits(counts))
@@ -89,6 +98,15 @@ def search_decisions(table: Table, labels: Labels, max_terms: int) -> Decisions:
         unfinished = [(rule.conditions, left, spent) for rule, left, spent in followers if np.ptp(labels[left]) > 0]
         beam = unfinished[:_BEAM]
     return best
+
+
+def _distinct_columns(table: Table) -> Int[np.ndarray, " some"]:
+    """The terms that vary over these pictures. Of several that are equal in them all, it gives only the plainest."""
+    varies = np.fmax.reduce(table) > np.fmin.reduce(table)
+    plainest = {}
+    for column in _PLAINEST_FIRST[varies[_PLAINEST_FIRST]]:
+        plainest.setdefault(table[:, column].tobytes(), column)
+    return np.array(list(plainest.values()), int)
 
 
 def _best_conditions(

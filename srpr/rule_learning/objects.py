@@ -16,6 +16,7 @@ _FAINTEST = 16  # of 255: the least difference between two colours that counts
 _NOISE_MARGIN = 4  # ink differs from the background by this many times as much as a usual pixel of the edge does
 _HALO = 0.3  # beside strong ink, a pixel with less than this share of its contrast is blur
 _HALO_WINDOW = np.ones((9, 9), np.uint8)
+_SMUDGE = 64  # pixels. A blot that is smaller, and as faint as blur beside the strongest ink, comes of compression
 _PURE = 0.9  # a pixel with this share of its neighbours' contrast is not mixed with the background
 _ROOMY = 1.4  # pixels from its walls, that a hole must reach to be the inside of an object
 _SURROUNDED = 2 / 3  # the share of an object's border that another must hold, to contain it
@@ -59,9 +60,12 @@ def find_objects(picture: Picture, by_colour: bool = False) -> list[Object]:
         picture: RGB bytes.
         by_colour: whether a blot of several colours is several objects that touch, or one with a pattern.
     """
-    ink, pure = _ink(picture)
+    ink, contrast = _ink(picture)
+    pure = contrast >= np.float32(_PURE) * cv2.dilate(contrast, _NEIGHBOURS)
     _, blots, boxes, _ = cv2.connectedComponentsWithStats(ink.astype(np.uint8), connectivity=8)
-    numbers = [number for number in range(1, len(boxes)) if boxes[number, cv2.CC_STAT_AREA] >= _SPECK]
+    areas = boxes[:, cv2.CC_STAT_AREA]
+    is_strong = np.bincount(blots[contrast > _HALO * int(contrast.max())], minlength=len(boxes)) > 0
+    numbers = 1 + np.flatnonzero((areas >= np.where(is_strong, _SPECK, _SMUDGE))[1:])  # blot 0 is the background
     _check_count(len(numbers))
     objects = []
     for number in numbers:
@@ -107,8 +111,8 @@ def _strongest_channel(picture: Picture) -> UInt8[np.ndarray, "height width"]:
     return np.maximum(np.maximum(picture[..., 0], picture[..., 1]), picture[..., 2])
 
 
-def _ink(picture: Picture) -> tuple[Mask, Mask]:
-    """The pixels that are not background, and those of them whose colour is not mixed with the background's."""
+def _ink(picture: Picture) -> tuple[Mask, UInt8[np.ndarray, "height width"]]:
+    """The pixels that are not background, and how much each pixel differs from it."""
     background = np.median(_edge(picture), axis=0).round()
     contrast = _strongest_channel(cv2.absdiff(picture, np.array([*background, 0.0])))
     noise = np.median(_edge(contrast))
@@ -116,7 +120,7 @@ def _ink(picture: Picture) -> tuple[Mask, Mask]:
         raise SrprError("its background is not plain. For photographs or gradients, train a network with srpr.run.")
     ink = contrast >= max(_FAINTEST, _NOISE_MARGIN * noise)
     ink &= contrast > np.float32(_HALO) * cv2.dilate(contrast, _HALO_WINDOW)
-    return ink, ink & (contrast >= np.float32(_PURE) * cv2.dilate(contrast, _NEIGHBOURS))
+    return ink, contrast
 
 
 def _objects_of_blot(

@@ -56,7 +56,7 @@ class OddOne:
 
     def answers(self, table: Table) -> Int[np.ndarray, " n"]:
         """A tie is broken by a lot drawn from what the panels show, so that their order never helps."""
-        lots = np.abs(table).sum(-1) % 1
+        lots = table.sum(-1, dtype=float) % 1
         return np.lexsort((lots, self.scores(table).round(4)))[:, -1]
 
 
@@ -75,7 +75,7 @@ def oddness(
 
     scaled = np.arcsinh(values / (_LINEAR * _GRAINS[: len(TERMS)]))
     level = (scaled - scaled.mean(0)) / (scaled.std(0) + 1 / _LINEAR)
-    return np.nan_to_num(np.concatenate([apart, level], -1))
+    return np.nan_to_num(np.concatenate([apart, level], -1)).astype(np.float16)  # which halves a large table
 
 
 def search_odd_one(table: Table, labels: Int[np.ndarray, " n"], max_terms: int) -> OddOne:
@@ -103,7 +103,7 @@ def _answer_bits(
     """The bits that name the right panels under a softmax of the scores, with each column added at each weight."""
     bits = np.zeros((len(weights), table.shape[-1]))
     for panels, label, so_far in zip(table, labels, scores.astype(np.float32), strict=True):
-        leads = np.multiply.outer(np.array(weights, np.float32), panels - panels[label])
+        leads = np.multiply.outer(np.array(weights, np.float32), panels.astype(np.float32) - panels[label])
         leads += (so_far - so_far[label])[:, None]
         bits += np.log2(np.exp(np.minimum(leads, 50)).sum(1))  # more would overflow
     return bits

@@ -29,14 +29,17 @@ def measured(picture: Picture, by_colour: bool) -> Measured:
 
 def table_of(scenes: Scenes, by_colour: bool) -> Float[np.ndarray, "n *panels columns"]:
     """A row for each picture, or for each panel of each problem."""
-    rows = []
+    table = np.empty(0)
     for number, scene in enumerate(scenes):
         try:
-            rows.append(_row_of(scene, by_colour))
+            row = _row_of(scene, by_colour)
         except SrprError as error:
             which = f"A panel of problem {number}" if scene.ndim == 4 else f"Picture {number}"
             raise SrprError(f"{which}, counting from 0, cannot be read, as {error}") from None
-    return np.stack(rows)
+        if number == 0:
+            table = np.empty((len(scenes), *row.shape), row.dtype)
+        table[number] = row
+    return table
 
 
 def tables_of(scenes: Scenes) -> dict[bool, Float[np.ndarray, "n *panels columns"]]:

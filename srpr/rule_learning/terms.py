@@ -66,6 +66,7 @@ SORTS = {  # by one of an object's own measures, and the percentage of it that a
 }
 SUBJECTS = ["all", *SINGLES, *GROUPS, *SORTS]
 _GROUP_BITS = 3
+_TIE = 0.25  # percent of the picture. Objects that tie for a single's place share it, so that their order never counts
 _SUMMARY_BITS = {"least": 0, "greatest": 0, "mean": 0.5, "spread": 1}
 # The relations that sort objects into kinds, which can be counted.
 KINDS = {
@@ -166,11 +167,10 @@ TERMS: list[Count | Summary] = [
 
 def subjects_of(scene: Measured) -> dict[str, Bool[np.ndarray, " k"]]:
     """Which objects each of `SUBJECTS` speaks of."""
-    each = np.arange(len(scene.objects))
-    subjects = {"all": each >= 0}
+    subjects = {"all": np.ones(len(scene.objects), bool)}
     for name, choice in SINGLES.items():
-        values = scene.own[choice.measure]
-        subjects[name] = each == (values.argmax() if choice.greatest else values.argmin())
+        values = -scene.own[choice.measure] if choice.greatest else scene.own[choice.measure]
+        subjects[name] = values <= values.min() + _TIE
     for name, (_, relation, has_it) in GROUPS.items():
         subjects[name] = scene.relations[relation].any(1) == has_it
     for name, (_, needed) in SORTS.items():

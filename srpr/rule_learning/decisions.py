@@ -12,6 +12,7 @@ from srpr.rule_learning.terms import TERMS, Count, Summary
 _TERM_BITS = 8  # to name the plainest term, and the side of its threshold
 _REUSE_BITS = 2  # to name a term that the rule already reads
 _MARGIN_WEIGHT = 2  # how much a narrow gap around the threshold counts against a condition
+_DOUBT_BITS = 4  # a rule may be this much longer than the bare labels, and still go on to cross-validation
 _BLUR = 3  # grains, added to a term's range, so that a gap between values that look the same is narrow
 _LINEAR = 3  # grains. Beyond that, values are compared by their ratio
 _BEAM = 3  # conditions that are followed up at each step
@@ -75,10 +76,11 @@ def label_bits(counts: Int[np.ndarray, "classes *groups"]) -> Float[np.ndarray, 
 
 
 def search_decisions(table: Table, labels: Labels, max_terms: int) -> Decisions:
-    """The shortest rule that a beam search finds, a condition at a time. It has one at least, if any term varies."""
-    classes = int(labels.max()) + 1
+    """The shortest rule that a beam search finds, a condition at a time. It has none if none saves bits."""
+    classes = max(2, int(labels.max()) + 1)
     candidates = _distinct_columns(table)
-    best = Decisions((), int(np.bincount(labels).argmax()), np.inf)
+    in_each_class = np.bincount(labels, minlength=classes)
+    best = Decisions((), int(in_each_class.argmax()), float(label_bits(in_each_class)) + _DOUBT_BITS)
     beam = [((), np.arange(len(labels)), 0.0)]  # the conditions so far, the rows that they leave, and their bits
     for _ in range(max_terms + classes - 1):
         followers = []

@@ -10,14 +10,16 @@ from srpr.rule_learning.matches import MATCHES, Match
 from srpr.rule_learning.terms import TERMS, Count, Summary
 
 _WEIGHTS = (1, 2, 4)
-_FURTHER_TERM_BITS = 8
+_CLUE_BITS = 8  # to name the plainest term, and its weight
+_DOUBT_BITS = 1  # a rule may be this much longer than the bare labels, and still go on to cross-validation
 _LEVEL_BITS = 1  # "the panel with the most" costs this much more than "the panel that differs"
 _LINEAR = 3  # grains. Beyond that, values are compared by their ratio
 # A table has a column for how far a panel stands apart on each term and match, and one for its level on each term.
 _COLUMNS = [*TERMS, *MATCHES, *TERMS]
 _APART = len(TERMS) + len(MATCHES)
 _GRAINS = np.array([term.unit.grain for term in _COLUMNS[:_APART]], np.float32)
-_BITS = np.array([term.bits for term in _COLUMNS]) + _LEVEL_BITS * (np.arange(len(_COLUMNS)) >= _APART)
+_BITS = np.array([term.bits for term in _COLUMNS], float) + _CLUE_BITS
+_BITS[_APART:] += _LEVEL_BITS
 
 Table = Float[np.ndarray, "n panels columns"]
 
@@ -79,11 +81,11 @@ def oddness(
 
 
 def search_odd_one(table: Table, labels: Int[np.ndarray, " n"], max_terms: int) -> OddOne:
-    """Add the clue that saves the most bits in naming the odd panels, while one does. There is one at least."""
-    best = OddOne((), np.inf)
+    """Add the clue that saves the most bits in naming the odd panels, while one does."""
+    best = OddOne((), len(labels) * np.log2(table.shape[1]) + _DOUBT_BITS)
     spent = 0.0
     for _ in range(max_terms):
-        if spent >= best.bits:
+        if spent + _BITS.min() >= best.bits:
             break
         weights = [*_WEIGHTS, *(-weight for weight in _WEIGHTS)]
         bits = _answer_bits(table, labels, best.scores(table), weights) + _BITS + spent
@@ -93,7 +95,7 @@ def search_odd_one(table: Table, labels: Int[np.ndarray, " n"], max_terms: int) 
         if bits[row, column] >= best.bits:
             break
         best = OddOne((*best.clues, Clue(int(column), weights[row])), float(bits[row, column]))
-        spent += _BITS[column] + _FURTHER_TERM_BITS
+        spent += _BITS[column]
     return best
 
 

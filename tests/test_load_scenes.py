@@ -228,6 +228,16 @@ def test_a_class_with_an_odd_name_may_be_meant(folder):
     assert load_scenes(folder, classes=["train", "test"]).labels.tolist() == [1, 1, 0, 0]
 
 
+def test_shards_are_no_classes_but_valid_and_invalid_are(folder):
+    (folder / "cat").rename(folder / "shard0")
+    (folder / "dog").rename(folder / "shard1")
+    with pytest.raises(SrprError, match="shard0.*metadata.csv"):
+        load_scenes(folder)
+    (folder / "shard0").rename(folder / "valid")
+    (folder / "shard1").rename(folder / "invalid")
+    assert load_scenes(folder).classes == ("invalid", "valid")
+
+
 def test_a_folders_accent_is_that_of_a_table(folder):
     (folder / "dog").rename(folder / "carre\u0301")
     from_folders = load_scenes(folder)
@@ -298,6 +308,12 @@ def test_a_files_own_split_is_carried(folder, kept):
         part = part[np.argsort(part.labels)]
         assert np.array_equal(part.images, IMAGES[rows]) and part.splits is None
         assert [part.classes[label] for label in part.labels] == [FILES[row][:3] for row in rows]
+
+
+def test_a_task_keeps_to_a_files_own_split(folder):
+    rows = zip(TABLE.splitlines(), ("split", "train", "test", "train", "test"), strict=True)
+    task = srpr.Task("pets", table(folder, "".join(f"{row},{split}\n" for row, split in rows)))
+    assert np.array_equal(task.train.images, IMAGES[::2]) and np.array_equal(task.test.images, IMAGES[1::2])
 
 
 def test_a_split_with_no_labels_beside_one_with_labels_is_refused(tmp_path):

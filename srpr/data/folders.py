@@ -1,9 +1,9 @@
 """Listing the pictures in a folder: by its table of labels, by its splits, by its class folders, or as they lie."""
 
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from srpr.data.archives import loading
 from srpr.data.label_table import TABLE_SUFFIXES, Entry, list_table, names_pictures
 from srpr.data.labels import split_named
 from srpr.data.pictures import has_picture_suffix
@@ -11,6 +11,7 @@ from srpr.errors import SrprError
 
 _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
 _TEXT_SUFFIXES = {*TABLE_SUFFIXES, ".txt", ".md", ".json", ".xml", ".yaml", ".yml", ".log", ".py", ".ipynb"}
+_SHARD = re.compile(r"(shard|part|batch|chunk|fold)[_ -]?\d+", re.IGNORECASE)
 _TEXT_NAMES = {"readme", "license", "licence"}
 
 
@@ -46,10 +47,11 @@ def _by_tables(folder: Path, tables: list[Path], columns: Sequence[str] | None) 
         raise SrprError(f"It holds several tables: {', '.join(table.name for table in tables)}. Pass the one to read.")
     entries = []
     for table in tables:
-        with loading(table):
-            entries += [
-                entry._replace(split=entry.split or split_named(table.stem)) for entry in list_table(table, columns)
-            ]
+        try:
+            rows = list_table(table, columns)
+        except SrprError as error:
+            raise SrprError(f"In {table.name}: {error} If it holds no labels, move it out of the folder.") from None
+        entries += [entry._replace(split=entry.split or split_named(table.stem)) for entry in rows]
 
     listed = {entry.file.resolve() for entry in entries}
     way_out = f"To read just what the table lists, pass {tables[0]}. To read the folder without it, move it away."
@@ -85,6 +87,14 @@ def _by_splits(folders: list[Path], columns: Sequence[str] | None, classes: Coll
 
 
 def _by_classes(folder: Path, class_folders: list[Path], classes: Collection[str]) -> list[Entry]:
+    names = {path.name for path in class_folders}
+    if not classes and all(map(_SHARD.fullmatch, names)):
+        raise SrprError(
+            f"Its folders, such as {min(names)}, look like parts of one set. List the labels in a metadata.csv "
+            "beside them or, if they are classes, name them all in classes=."
+        )
+    if {"valid", "invalid"} <= names:
+        classes = names
     entries = []
     for class_folder in class_folders:
         files = _pictures_under(class_folder)

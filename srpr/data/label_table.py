@@ -1,6 +1,7 @@
 """Listing the pictures and labels in a table, as a spreadsheet, a program or a hand leaves one."""
 
 import json
+import os
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -34,9 +35,9 @@ def names_pictures(path: Path) -> bool:
     Args:
         path: the table.
     """
-    if path.stem.lower() in ("metadata", *_LABEL_HEADINGS[:2]):
+    if path.stem.lower() in ("metadata", "labels"):
         return True
-    return any(has_picture_suffix(word) for word in re.findall(r"\w\.\w+", read_text(path)))
+    return any(has_picture_suffix(word) for word in re.findall(r"\.\w+", read_text(path)))
 
 
 def list_table(path: Path, columns: Sequence[str] | None = None) -> list[Entry]:
@@ -66,7 +67,7 @@ def list_table(path: Path, columns: Sequence[str] | None = None) -> list[Entry]:
         file = _picture(path.parent, line, cells[file_column])
         split = None if split_column is None else _split(line, cells[split_column])
         entries.append(Entry(file, cells[label_column], split, f"row {line} of {path.name}"))
-    return _with_splits_of_folders(entries, path.parent) if split_column is None else entries
+    return _with_splits_of_folders(entries) if split_column is None else entries
 
 
 def _json_rows(path: Path) -> Rows:
@@ -160,11 +161,13 @@ def _split(line: int, cell: str) -> str:
     return split
 
 
-def _with_splits_of_folders(entries: list[Entry], folder: Path) -> list[Entry]:
+def _with_splits_of_folders(entries: list[Entry]) -> list[Entry]:
     """A table of train/0.png and test/0.png gives its split too, unless those folders are named after the labels."""
+    homes = [entry.file.parent.absolute() for entry in entries]
+    shared = Path(os.path.commonpath(homes))
     splits = []
-    for entry in entries:
-        names = entry.file.parent.parts[len(folder.parts) :]
+    for entry, home in zip(entries, homes, strict=True):
+        names = home.relative_to(shared).parts
         named = [split_named(name) for name in names if name != entry.label]
         splits.append(next(filter(None, named), None))
     if len(set(splits) - {None}) < 2:

@@ -39,6 +39,11 @@ def test_a_table_with_unmarked_names_opens_and_its_rows_are_replaced(tmp_path):
     assert path.read_text().splitlines() == ["benchmark,score", "'1.10,5", "'=1+1,4", "'=2,2"]
 
 
+def test_a_key_that_the_file_lacks_is_its_default_text(tmp_path):
+    (tmp_path / "a.csv").write_text("seed\n0\n")
+    assert read_table(tmp_path / "a.csv", Layout(("seed", "code"), {"code": ""}))["code"].tolist() == [""]
+
+
 def test_other_separators_within_cells_divide_nothing(tmp_path):
     for rows in (pd.DataFrame({"note": ["a;b", "64,64"]}), pd.DataFrame({"P(a|b)": ["a|b;c"], "n": [1]})):
         path = tmp_path / f"{rows.shape[1]}.csv"

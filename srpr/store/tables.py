@@ -68,10 +68,11 @@ def _unmarked(cell: Any) -> Any:
     return cell.removeprefix(_TEXT_MARK) if is_marked else cell
 
 
-def _typed(sheet: pd.DataFrame) -> pd.DataFrame:
+def _typed(sheet: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """The numbers, truth values and names that some cells spell. Only an empty cell is missing."""
     text = io.StringIO(sheet.map(str.strip).to_csv(index=False))
-    always_text: Any = dict.fromkeys([_HASH, *_NAME_COLUMNS], str)
+    text_keys = [name for name, default in layout.defaults.items() if isinstance(default, str)]
+    always_text: Any = dict.fromkeys([_HASH, *_NAME_COLUMNS, *text_keys], str)
     table = pd.read_csv(text, dtype=always_text, keep_default_na=False, na_values=[""], skip_blank_lines=False)
     for name, cells in table.items():
         if not pd.api.types.is_numeric_dtype(cells):
@@ -139,7 +140,7 @@ def _existing(path: Path, layout: Layout, columns: Iterable[str] = ()) -> pd.Dat
     for key in layout.keys:
         if key not in sheet:
             raise _refusal(path, f"its first line should name the columns, and has no {key!r}")
-    table = _typed(sheet).drop_duplicates()
+    table = _typed(sheet, layout).drop_duplicates()
     clashing = table.index[table.duplicated(list(layout.keys))]
     if not clashing.empty:
         raise _refusal(path, f"line {clashing[0]} has the same {', '.join(layout.keys)} as an earlier line")
@@ -196,7 +197,7 @@ def read_table(path: Path, layout: Layout) -> pd.DataFrame:
         _check(sheet, layout, path)
         for key in set(layout.keys) - set(_NAME_COLUMNS):
             sheet[key] = sheet[key].replace(_NEEDLESS_DECIMALS, r"\1", regex=True)
-    return _typed(sheet).fillna(dict(layout.defaults)).reset_index(drop=True)
+    return _typed(sheet, layout).fillna(dict(layout.defaults)).reset_index(drop=True)
 
 
 def _superseded(table: pd.DataFrame, keys: Sequence[str]) -> pd.Series:
@@ -240,7 +241,7 @@ def merge_rows(path: Path, rows: pd.DataFrame, layout: Layout, whole_curves: boo
     if SHIPPED_RUN in old and SHIPPED_RUN not in new:  # or the row that is replaced would hand its mark on, as a note
         new[SHIPPED_RUN] = ""
     sheet = pd.concat([old, new], ignore_index=True)
-    table = _typed(sheet.fillna(""))
+    table = _typed(sheet.fillna(""), layout)
     sheet = _with_notes(sheet, table, layout.keys)
     if whole_curves and _STEP in layout.keys:
         table = table.loc[~_of_a_replaced_curve(table, layout.keys, first_new=len(old))]

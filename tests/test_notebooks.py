@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import srpr
 from srpr.jobs.links import MANUAL
 from srpr.store.places import NOTEBOOKS
 from tests.exercises import exercises_of
@@ -86,3 +87,23 @@ def test_the_manual_lists_each_public_name_under_its_module(module):
 def test_a_notebook_has_one_exercise_which_replaces_no_result(path):
     (exercise,) = exercises_of(nbformat.read(path, as_version=4))
     assert not re.search(r"study\.(save|record)", exercise)
+
+
+def test_notebook_14_only_reads_a_folder_that_is_named(tmp_path):
+    mine = tmp_path / "mine"
+    scenes = srpr.relations_game("same", 20)
+    for number, (image, label) in enumerate(zip(scenes.images, scenes.labels, strict=True)):
+        folder = mine / ("different", "same")[label]
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"{number:04}.png")
+    before = {path: path.read_bytes() for path in mine.rglob("*.png")}
+
+    names = {}
+    for cell in code_cells(NOTEBOOKS / "14_your_images.ipynb"):
+        exec(cell.source, names)
+        if "parameters" in cell.metadata.get("tags", ()):
+            names |= {"profile": "smoke", "out": tmp_path / "out", "pictures": str(mine)}
+        if "task" in names:
+            break
+    assert {path: path.read_bytes() for path in mine.rglob("*") if path.is_file()} == before
+    assert names["scenes"].images.shape == (20, 64, 64, 3) and names["slot_count"] is None

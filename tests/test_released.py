@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import srpr
+from srpr.experiments.slots import SHIPPED
 from tests.released import names, values
 
 STORED = Path(__file__).with_name("released")
@@ -96,3 +97,8 @@ def test_a_part_keeps_its_output_its_gradient_and_the_names_of_its_weights(part)
             assert now[group][name]["shape"] == sketch["shape"], name
             allowed = TOLERANCE * sketch["numbers"][0] + NOISE_FLOOR * longest
             np.testing.assert_allclose(now[group][name]["numbers"], sketch["numbers"], 0, allowed, err_msg=name)
+
+
+def test_every_slot_model_that_was_released_still_ships():
+    released = (STORED / "weights.txt").read_text().split()
+    assert set(released) <= {run.folder.name for run in SHIPPED.runs() if run.finished}

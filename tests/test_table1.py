@@ -231,7 +231,7 @@ def test_two_versions_of_a_class_keep_a_row_each(tmp_path):
     for result in results * 2:
         study.record_cells(result)
     for cells in (study.cells(results), summarise(study.own_rows("table1"), PAPER)):
-        assert cells["model"].tolist() == ["GT Mine", "GT Mine (version 2)"]
+        assert set(cells["model"]) == {f"GT Mine (code {result.stages[0].code[:6]})" for result in results}
         assert cells["seeds"].tolist() == [1, 1]
 
 

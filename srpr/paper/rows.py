@@ -42,7 +42,7 @@ def _pretraining(first: Stage1) -> Row:
 def _origin(result: Result) -> Row:
     """The version of any code of the user's, and a mark if the run was shipped."""
     code = result.stages[0].code
-    version = {CODE: f"v{code}"} if code else {}
+    version = {CODE: f"v{code}"} if code else {}  # the letter keeps a spreadsheet from making it a number
     return version | ({SHIPPED_RUN: True} if result.shipped else {})
 
 

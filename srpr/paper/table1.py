@@ -52,12 +52,13 @@ def column_title(benchmark: str) -> str:
 
 
 def _versions(rows: pd.DataFrame, said: pd.Series) -> list[str]:
-    """Such as "version 2", where one name has stood for different code."""
+    """Such as "code 3fa2c1", where one name has stood for different code."""
     if CODE not in rows:
         return [""] * len(rows)
     cell = [rows[name] for name in (*CELL, "task") if name in rows]
-    numbers = rows[CODE].fillna("").groupby([*cell, said]).transform(lambda codes: pd.factorize(codes)[0] + 1)
-    return [f"version {number}" if number > 1 else "" for number in numbers]
+    codes = rows[CODE].fillna("").astype(str)
+    counts = codes.groupby([*cell, said]).transform("nunique")
+    return [f"code {code[1:7]}" if code and count > 1 else "" for code, count in zip(codes, counts, strict=True)]
 
 
 def variants(rows: pd.DataFrame) -> pd.Series:

@@ -167,6 +167,14 @@ def test_with_one_job_the_others_finish_before_a_failure_is_raised(tmp_path):
     assert len(srpr.list_runs(tmp_path)) == 1
 
 
+def test_a_stored_row_that_is_no_better_than_its_control_is_warned_of(tmp_path, monkeypatch):
+    grid = [srpr.Experiment(**ONE_STAGE)]
+    srpr.run_many(grid, tmp_path)
+    monkeypatch.setattr("srpr.experiments.result._TRIAL_STEPS", 0)  # so that a few steps count as an attempt
+    with pytest.warns(srpr.SrprWarning, match="no better than its control"):
+        srpr.run_many(grid, tmp_path)
+
+
 def test_the_table_carries_the_sparsity_measures_under_the_priors_own_names(tmp_path, monkeypatch):
     def squares(weights):
         return (weights**2).sum()

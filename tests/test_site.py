@@ -74,7 +74,7 @@ def pages(study):
 def test_every_notebook_and_the_whole_manual_have_a_page(study, pages):
     saved = {f"{path.stem}.html" for path in NOTEBOOKS.glob("*.ipynb") if not path.name.startswith(("03", "04"))}
     executed = {f"{name}-seed{seed}.html" for name in ("03_predinet", "04_relation_net") for seed in (0, 1)}
-    manual = {f"manual-{path.stem}.html" for path in MANUAL.glob("*.md")}
+    manual = {f"manual-{path.stem}.html" for path in MANUAL.glob("*.md")} | {"manual-CHANGELOG.html"}
     assert pages.keys() == OWN_PAGES | saved | executed | manual | {ODD_PAGE, "21_cut_short.html"}
     assert (study.out / "site" / "my_notes.txt").exists()
 

@@ -4,9 +4,11 @@ import json
 import pickle
 import sys
 import traceback
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from srpr.errors import SrprWarning
 from srpr.workers import become_worker
 
 if TYPE_CHECKING:  # JAX is imported only once the worker keeps to its core
@@ -70,6 +72,7 @@ def work(orders: list[Order], out: Path, reports: Path, sparsity: bool) -> None:
 
 if __name__ == "__main__":
     become_worker()
+    warnings.filterwarnings("ignore", category=SrprWarning, module="srpr$")  # `warn_if_poor`'s, which the caller gives
     out, reports, sparsity = sys.argv[1:]
     # Both messages come down a pipe from the process that started this one. No file is ever unpickled.
     sys.path[:] = pickle.load(sys.stdin.buffer)

@@ -19,7 +19,7 @@ from srpr.experiments import resolve
 from srpr.experiments.describe import varied_settings
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.grid_worker import Order, Report, cause, measures_of
-from srpr.experiments.result import metrics_of
+from srpr.experiments.result import metrics_of, warn_if_poor
 from srpr.experiments.running import store_of
 from srpr.experiments.sending import packed
 from srpr.progress import NO_BARS, progress_bar
@@ -203,8 +203,13 @@ def run_many(
     if not all(stored.finished for stored in every_run):
         store.check_writable()
     reports = _send(to_train, every_run, folder, jobs or machine.default_workers(), sparsity)
-    reports |= _run_here([order for order in orders if order.row not in reports], folder, sparsity, shipped)
+    here = _run_here([order for order in orders if order.row not in reports], folder, sparsity, shipped)
+    reports |= here
     _check_reports(reports)
+    for row in sorted(set(range(len(listed))) - here.keys()):  # `run` has warned of the others
+        pretraining = stages[row][0].pretraining
+        slots = [stores[row].at(pretraining)] if pretraining else []
+        warn_if_poor([stored for stored in (*slots, *runs[row]) if stored.finished])
 
     measures = {row: report["measures"] for row, report in reports.items()}
     rows = [metrics_of(own) | measures.get(row, {}) | {"folder": str(own[-1].folder)} for row, own in enumerate(runs)]

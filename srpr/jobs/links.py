@@ -46,11 +46,15 @@ def _local_file(url: str) -> PurePosixPath | None:
     return PurePosixPath(unquote(parts.path)) if is_relative else None
 
 
-def manual_page(file: PurePosixPath) -> Path | None:
-    """The page of the manual that a link means, in the checkout or in a copy."""
-    page = MANUAL / file.name
-    is_in_manual = file.parent.name in ("", MANUAL.name, _MANUAL_COPY)
-    return page if is_in_manual and page.suffix == ".md" and page.is_file() else None
+def manual_pages() -> list[Path]:
+    """The manual, and then the changelog."""
+    return [*sorted(MANUAL.glob("*.md")), MANUAL.parent / "CHANGELOG.md"]
+
+
+def is_in_manual(file: PurePosixPath) -> bool:
+    """Whether a link means a page of the manual, in the checkout or in a copy."""
+    is_nearby = file.parent.name in ("", "..", MANUAL.name, _MANUAL_COPY)
+    return is_nearby and any(page.name == file.name for page in manual_pages())
 
 
 def reference_file(file: PurePosixPath) -> Path | None:
@@ -84,7 +88,7 @@ def _relinked(notebook: nbformat.NotebookNode, to_notebook: Retarget) -> str:
     """The notebook's file, with its links leading to the manual's copy and to wherever `to_notebook` says."""
 
     def retarget(file: PurePosixPath) -> str | None:
-        return f"{_MANUAL_COPY}/{file.name}" if manual_page(file) else to_notebook(file)
+        return f"{_MANUAL_COPY}/{file.name}" if is_in_manual(file) else to_notebook(file)
 
     edit_markdown(notebook, lambda markdown: retargeted(markdown, retarget))
     return nbformat.writes(notebook) + "\n"
@@ -98,10 +102,12 @@ def _copy_manual(folder: Path, to_notebook: Retarget) -> None:
             name = "-".join(source.relative_to(REFERENCE).parts)
             write(copy / name, source.read_bytes(), durable=False)
             return name
+        if is_in_manual(file):
+            return file.name
         notebook = to_notebook(file)
         return notebook and f"../{notebook}"
 
-    for page in MANUAL.glob("*.md"):
+    for page in manual_pages():
         write(copy / page.name, retargeted(page.read_text(encoding="utf-8"), retarget), durable=False)
 
 

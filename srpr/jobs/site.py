@@ -19,9 +19,9 @@ from srpr.errors import SrprError
 from srpr.jobs.explorer_page import explorer_html
 from srpr.jobs.lab import drop_widgets
 from srpr.jobs.links import (
-    MANUAL,
     edit_markdown,
-    manual_page,
+    is_in_manual,
+    manual_pages,
     nearest,
     reference_file,
     retargeted,
@@ -38,6 +38,7 @@ _TITLE = re.compile(r"\A\s*# (.*)\n?")
 _SECTION = re.compile(r"(?<=\]\()([^()\s#:]*#)([^()\s]+)(?=\))")  # a relative link's file, and its section
 _UNSAFE = re.compile(r"[^\w.-]")  # in the name of a page
 _PAPERMILLS_BANNER = "papermill-error-cell-tag"
+_GENERATED = "model_config, model_post_init, set_fit_request, set_predict_request, set_score_request"  # by libraries
 _EXPLORER = "# Inside a PrediNet\n\n```{raw} html\n:file: explorer.html\n```\n"
 
 
@@ -103,7 +104,7 @@ def _reference() -> str:
     lines = ["API reference", "=============", ""]
     for module in ["srpr", "srpr.models", *groups]:
         lines += [module, "-" * len(module), "", f".. automodule:: {module}", "   :members:", "   :imported-members:"]
-        lines += ["   :exclude-members: model_config, model_post_init", ""]
+        lines += [f"   :exclude-members: {_GENERATED}", ""]
     return "\n".join(lines)
 
 
@@ -126,7 +127,7 @@ class _Sources:
         if file.suffix == ".ipynb" or file.parent.name == "site":
             stem = self._copy_of(without_seed(file.stem), seed)
             return "index.ipynb" if stem == self.listed[0] else stem and f"{stem}.ipynb"
-        if manual_page(file):
+        if is_in_manual(file):
             return f"manual-{file.name}"
         if file.name == "README.md":
             return "index.ipynb"
@@ -168,7 +169,7 @@ class _Sources:
 
     def write(self) -> None:
         """The first notebook is the front page, and lists all the others."""
-        pages = {page.stem: page.read_text(encoding="utf-8") for page in sorted(MANUAL.glob("*.md"))}
+        pages = {page.stem: page.read_text(encoding="utf-8") for page in manual_pages()}
         for name, text in pages.items():
             write(self.folder / f"manual-{name}.md", self._relinked(text), durable=False)
         write(self.folder / "reference.rst", _reference(), durable=False)

@@ -148,7 +148,8 @@ def test_components_are_the_largest_regions():
     image[0, 2:5, 2:5] = (255, 0, 0)
     image[0, 5:10, 5:10] = (0, 255, 0)  # it meets the first at a corner only
     image[0, 12:16, 20:24] = (0, 0, 255)
-    found = Components(slots=2, width=32, object_size=5.0).segment(image)
+    with pytest.warns(srpr.SrprWarning, match="more objects than these 2 slots"):
+        found = Components(slots=2, width=32, object_size=5.0).segment(image)
     assert found.attention.sum((2, 3)).tolist() == [[25, 16]]
     assert np.allclose(found.places[0], [(7, 7), (21.5, 13.5)], atol=1e-4)
     assert np.allclose(found.looks[0, :, :3], [(-1, 1, -1), (-1, -1, 1)], atol=1e-4)

@@ -42,7 +42,7 @@ class Watched(NamedTuple):
 
 
 def _attends_to(objects: NamedObjects, chosen: Int[np.ndarray, " n"]) -> str:
-    """The description that fits the chosen object most often, beyond how often it fits any, with its share of scenes."""
+    """The description that fits the chosen object most often, beyond how often it fits any, and how often."""
     is_object = chosen >= 0
     if (nothing := 1 - is_object.mean()) >= _USUALLY:
         return f"no object ({nothing:.0%})"
@@ -165,7 +165,7 @@ class HeadRules:
             rows.append({"a": a, "b": b, "lost": lost_without(head), "outputs": int(is_needed.sum()), "tests": tests})
 
         self.heads = pd.DataFrame(rows).rename_axis("head")
-        self.length = int(self.heads["tests"].sum())
+        self.length = sum(tree.tests for tree in self.trees.values())
         self.accuracy = test.accuracy_with(guessed)
         errors = ((guessed - outputs) ** 2).mean(0)[needed] / outputs.var(0)[needed].clip(np.finfo(np.float32).tiny)
         self.explained = float(1 - errors.mean()) if needed.any() else 0.0

@@ -76,7 +76,7 @@ def _within_frame(image: UInt8[np.ndarray, "height width 3"]) -> tuple[slice, sl
 def _may_be_framed(salient: Bool[np.ndarray, "n height width"]) -> Bool[np.ndarray, " n"]:
     """A frame is taken for the background, or hides all contrast as if it were noise, or stands out itself."""
     share = salient.mean((1, 2))
-    has_salient_edge = salient[:, [0, -1]].all(2).any(1) | salient[:, :, [0, -1]].all(1).any(1)
+    has_salient_edge = salient[:, [0, -1]].all(2).any(-1) | salient[:, :, [0, -1]].all(1).any(-1)
     return (share > 0.5) | (share == 0) | has_salient_edge
 
 
@@ -156,7 +156,13 @@ def connected_regions(images: UInt8[np.ndarray, "n height width 3"], seen: Salie
     stack = apart.reshape(-1, apart.shape[2]).view(np.uint8)
     pixels = np.flatnonzero(stack)
     image, y, x = np.unravel_index(pixels, apart.shape)
-    by_sides, by_corners = (cv2.connectedComponents(stack, connectivity=way)[1].ravel()[pixels] - 1 for way in (4, 8))
+
+    def labelled(connectivity: int) -> Int[np.ndarray, " pixels"]:
+        _, labels = cv2.connectedComponents(stack, connectivity=connectivity)
+        return labels.ravel()[pixels].astype(int) - 1  # label 0 is the background
+
+    by_sides = labelled(4)
+    by_corners = labelled(8)
 
     rim_shares = 1 - _means(by_corners, cv2.erode(stack, CROSS).ravel()[pixels])
     is_sparse = np.bincount(by_corners) < _SPARSE * rim_shares * _squared_sizes(by_corners, x, y)

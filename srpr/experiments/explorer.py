@@ -41,7 +41,7 @@ _YES_OR_NO |= {f"loose_{task}": questions for task, questions in _YES_OR_NO.item
 
 
 class Inside:
-    """What one model does on some test scenes of its last task, worked out when it is first shown.
+    """What one model does on some test scenes of its last task.
 
     Args:
         result: As in `srpr.ancillary`.
@@ -53,7 +53,7 @@ class Inside:
         self.subject = subject_of(result, data, tree_scenes)
         self.subject.check_has_heads()
         self.task = self.subject.task
-        _, test = self.subject.scenes
+        _, (test, _) = self.subject.sets
         self.scenes: TaskScenes = test[self.task.some_rows(len(test), SCENES)]
         self._trees: dict[tuple[int, int], AncillaryTree] = {}
 
@@ -80,8 +80,8 @@ class Inside:
     @cached_property
     def heads(self) -> Heads:
         """What the heads do on the scenes that the trees are fitted to, here and in `srpr.ancillary`."""
-        fitted_on, _ = self.subject.tree_examples()
-        return observe(self.subject.network, fitted_on.inputs)
+        fitted_on, _ = self.subject.sets
+        return observe(self.subject.network, fitted_on.examples.inputs)
 
     @cached_property
     def answers(self) -> Int[np.ndarray, "scenes questions"]:

@@ -28,7 +28,6 @@ from srpr.models.local.found import ObjectFinder
 from srpr.models.local.looks import widths_of_looks
 from srpr.models.network import Network, relation_weights_of
 from srpr.models.reasoners.pair_net import PairNet
-from srpr.training.curriculum import Examples
 
 _STANDARD_ERRORS = 2  # by which a model must beat the blind guess, for its rules to mean anything
 
@@ -46,8 +45,9 @@ def last_inputs(result: Result, data: UserData = None) -> StageInputs:
     return stage_inputs(result.stages[-1], subject_of(result, data).task, result.pretraining)
 
 
-def _pairs(subject: Subject, train: Examples, test: Examples) -> tuple[Pairs, Pairs, Callable[[np.ndarray], float]]:
+def _pairs(subject: Subject) -> tuple[Pairs, Pairs, Callable[[np.ndarray], float]]:
     """The pairs to fit on, those to test on, and the accuracy with other values of the relation on the latter."""
+    (_, train), (_, test) = subject.sets
     tested = observe_pairs(subject.network, test.inputs)
     report = eqx.Partial(PairNet.report, subject.network.reasoner)
 
@@ -72,10 +72,10 @@ def ancillary(
     """
     subject = subject_of(result, data, scenes)
     if isinstance(subject.network.reasoner, PairNet):
-        fitted, tested, score = _pairs(subject, *subject.tree_examples())
+        fitted, tested, score = _pairs(subject)
         return Ancillary(fitted.as_heads(), tested.as_heads(), score, standardise)
     subject.check_has_heads()
-    train, test = subject.tree_examples()
+    (_, train), (_, test) = subject.sets
     heads = [observe(subject.network, examples.inputs) for examples in (train, test)]
     return Ancillary(heads[0], heads[1], partial(subject.accuracy, test), standardise)
 
@@ -120,8 +120,8 @@ def _properties(subject: Subject, scenes: TaskScenes, pairs: Pairs) -> Propertie
 
 
 def _pair_rule(subject: Subject) -> PairRule:
-    train, test = subject.scenes
-    fitted, tested, score = _pairs(subject, subject.examples(train), subject.examples(test))
+    (train, _), (test, _) = subject.sets
+    fitted, tested, score = _pairs(subject)
     return PairRule(fitted, tested, _properties(subject, train, fitted), _properties(subject, test, tested), score)
 
 
@@ -136,7 +136,7 @@ def _watched(subject: Subject, scenes: TaskScenes) -> Watched:
 
 def _why_no_rule(subject: Subject, accuracy: float) -> str | None:
     """If a model does no better than answering without a look at the scene, there is nothing in it to read."""
-    train, test = (scenes.quiz() for scenes in subject.scenes)
+    train, test = (scenes.quiz() for scenes, _ in subject.sets)
     guessed = float((train.best_guess(test) == test.answers).mean())
     error = np.sqrt(guessed * (1 - guessed) / len(test.answers))
     if accuracy / 100 > guessed + _STANDARD_ERRORS * error:
@@ -163,7 +163,7 @@ def rules(result: Result | Network, data: UserData | Task = None, scenes: int | 
         found = _pair_rule(subject)
     else:
         subject.check_has_heads()
-        found = HeadRules(*(_watched(subject, some) for some in subject.scenes))
+        found = HeadRules(*(_watched(subject, some) for some, _ in subject.sets))
     found.problem = _why_no_rule(subject, found.model_accuracy) or found.problem
     if found.problem:
         warnings.warn(found.problem, SrprWarning, stacklevel=2)

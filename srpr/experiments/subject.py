@@ -13,7 +13,7 @@ from srpr.data.task import Task
 from srpr.data.tasks import UserData
 from srpr.data.user_data import TaskScenes
 from srpr.errors import SrprError
-from srpr.experiments.inputs import stage_inputs
+from srpr.experiments.inputs import Inputs, stage_inputs
 from srpr.experiments.result import Result
 from srpr.models.batching import in_batches
 from srpr.models.network import Network, layers_of
@@ -36,24 +36,16 @@ class Subject(ABC):
     classes: tuple[str, ...]
     reads_slots: bool  # whether its encoder reads the scenes' `slots`, and not their images
     tree_scenes: int  # how many training scenes the trees see
-    test_scenes: int
-    seed: int = 0
     slots: Any = None  # the frozen model that finds its objects, if there is one
 
     @abstractmethod
     def examples(self, scenes: TaskScenes) -> Examples:
-        """Any scenes, as the network reads them."""
+        """Any scenes, as the network reads them. Slots are drawn as in `regions`."""
 
-    @cached_property
-    def scenes(self) -> tuple[TaskScenes, TaskScenes]:
-        """Some training scenes, and the test scenes, with all that is known of their objects."""
-        split = self.task.scenes(self.tree_scenes, self.test_scenes, self.seed)
-        return split.train[self.task.some_rows(len(split.train), self.tree_scenes)], split.test
-
-    def tree_examples(self) -> tuple[Examples, Examples]:
-        """What ancillary trees are fitted on, and what they are scored on."""
-        train, test = self.scenes
-        return self.examples(train), self.examples(test)
+    @property
+    @abstractmethod
+    def sets(self) -> tuple[Inputs, Inputs]:
+        """The training scenes that trees are fitted on, and the test scenes, each also as the network read them."""
 
     def answers(self, asked: Examples, outputs: Float[np.ndarray, "n outputs"]) -> Int[np.ndarray, "n questions"]:
         """The task MLP's answers, with these in place of the reasoner's outputs."""
@@ -140,19 +132,18 @@ class _OfRun(Subject):
         self.classes = result.classes
         self.reads_slots = result.stages[0].encoder == "gt"
         self.tree_scenes = scenes or PROFILES[experiment.profile].tree_scenes
-        self.test_scenes = result.stages[-1].recipe.test_scenes
-        self.seed = experiment.seed
         self.slots = result.slots
 
     def examples(self, scenes: TaskScenes) -> Examples:
         return self.result.examples(scenes)
 
-    def tree_examples(self) -> tuple[Examples, Examples]:
-        """The run's own, with its draws of the first slots."""
+    @cached_property
+    def sets(self) -> tuple[Inputs, Inputs]:  # pyright: ignore[reportIncompatibleMethodOverride]
         first = None if self.task.given else self.tree_scenes
         inputs = stage_inputs(self.result.stages[-1], self.task, self.result.pretraining, first=first)
-        rows = self.task.some_rows(len(inputs.train.examples.inputs), self.tree_scenes)
-        return Examples._make(array[rows] for array in inputs.train.examples), inputs.held_out[""].examples
+        scenes, examples = inputs.train
+        rows = self.task.some_rows(len(scenes), self.tree_scenes)
+        return Inputs(scenes[rows], Examples._make(array[rows] for array in examples)), inputs.held_out[""]
 
 
 class _ByHand(Subject):
@@ -166,7 +157,6 @@ class _ByHand(Subject):
         self.source = "trained by hand"
         self.task = data if isinstance(data, Task) else Task("your scenes", train=data)
         self.tree_scenes = scenes or _TREE_SCENES
-        self.test_scenes = _TEST_SCENES
         quiz = self.task.sample.quiz()
         self.classes = quiz.answer_names
         self._questions = quiz.questions[0]
@@ -192,6 +182,12 @@ class _ByHand(Subject):
     def examples(self, scenes: TaskScenes) -> Examples:
         quiz = scenes.quiz(self._questions.shape[-1])
         return Examples(scenes.slots if self.reads_slots else scenes.images, quiz.questions, quiz.answers)  # pyright: ignore
+
+    @cached_property
+    def sets(self) -> tuple[Inputs, Inputs]:  # pyright: ignore[reportIncompatibleMethodOverride]
+        split = self.task.scenes(self.tree_scenes, _TEST_SCENES, 0)
+        train = split.train[self.task.some_rows(len(split.train), self.tree_scenes)]
+        return Inputs(train, self.examples(train)), Inputs(split.test, self.examples(split.test))
 
 
 def subject_of(model: Result | Network, data: UserData | Task = None, scenes: int | None = None) -> Subject:

@@ -1,5 +1,6 @@
 """What `local_sa` and `components` say of some images. Both are built on `ObjectFinder`."""
 
+import warnings
 from abc import abstractmethod
 from math import prod
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, PyTree, UInt8
 
 from srpr.data.pixels import as_pixels
 from srpr.data.regions import Regions, Salience, connected_regions, has_plain_background, salience
-from srpr.errors import SrprError
+from srpr.errors import SrprError, SrprWarning
 from srpr.models.batching import in_batches
 from srpr.models.local.frames import Frames, Windows
 from srpr.models.local.looks import Looks, object_rows
@@ -60,10 +61,10 @@ class Held(NamedTuple):
 class Outlined(NamedTuple):
     """The largest regions of one image that are objects, or clumps of them. There is room for one for each slot."""
 
-    numbers: UInt8[Array, "*n height width"]  # each pixel's region, from 1, or 0 for none
-    centres: Float[Array, "*n slots 2"]
-    is_line: Bool[Array, "*n slots"]
-    present: Bool[Array, "*n slots"]
+    numbers: UInt8[Array, "height width"]  # each pixel's region, from 1, or 0 for none
+    centres: Float[Array, "slots 2"]
+    is_line: Bool[Array, "slots"]
+    present: Bool[Array, "slots"]
 
 
 def spread_over(images: Images, most: int) -> UInt8[np.ndarray, "few height width 3"]:
@@ -111,10 +112,14 @@ class ObjectFinder(eqx.Module):
     def redraw(self, picture: Picture, held: Held) -> Float[Array, "3 height width"]:
         """The image, as the slots remember it."""
 
-    def _outlined(self, images: Images, seen: Salience) -> Outlined:
+    def _outlined(self, images: Images, seen: Salience) -> list[np.ndarray]:
+        """The fields of `Outlined`, for each image."""
         slots = self.slot_shape[0]
         regions = object_regions(images, seen, self.object_size)
         has_room = regions.ranks < slots
+        if not has_room.all():
+            message = f"Some images have more objects than these {slots} slots can hold. Train with more `slots`."
+            warnings.warn(message, SrprWarning, stacklevel=4)
 
         def by_slot(values: np.ndarray) -> np.ndarray:
             table = np.zeros((len(images), slots, *values.shape[1:]), values.dtype)
@@ -123,7 +128,7 @@ class ObjectFinder(eqx.Module):
 
         numbers = np.where(regions.numbers <= slots, regions.numbers, 0).astype(np.uint8)
         fields = (regions.centres.astype(np.float32), regions.is_line, has_room)
-        return Outlined._make([numbers, *map(by_slot, fields)])
+        return [numbers, *map(by_slot, fields)]
 
     def segment(
         self, images: ArrayLike, seed: int = 0, iteration: int | None = None, by_row: bool = False
@@ -155,9 +160,6 @@ class ObjectFinder(eqx.Module):
     def stopped_after(self, iteration: int | None) -> "ObjectFinder":
         """The same model, with that many rounds."""
         return self
-
-    def warn_if_foreign(self, images: ArrayLike) -> None:
-        """Warn if it is no fit for these images."""
 
     def apply(self, function: PyTree, images: Images) -> PyTree:
         """`function(self, image, background, salient, *regions)` for each image."""

@@ -17,7 +17,7 @@ from srpr.models.local.found import Held, ObjectFinder, Outlined
 from srpr.models.local.frames import Frames, Windows
 from srpr.models.local.looks import Looks, Painter, Reader
 from srpr.models.local.seeds import LEAST_AREA, Picture, colour_distance, seeds
-from srpr.models.slots.autoencoder import CHECKED_IMAGES, POOR_REDRAWING, warn_of_foreign_images
+from srpr.models.slots.autoencoder import CHECKED_IMAGES
 from srpr.models.slots.drawing import unexplained_share
 from srpr.settings import Pretraining
 
@@ -175,9 +175,3 @@ class LocalSlots(ObjectFinder):
         """The share of the variance of the first few images that their slots leave unexplained."""
         some = as_pixels(images)[:CHECKED_IMAGES]
         return unexplained_share(some, self.segment(some).reconstruction)
-
-    def warn_if_foreign(self, images: ArrayLike) -> None:
-        """Warn if it redraws these images badly, and far worse than the kind that it was trained on."""
-        error = self.redrawing_error(images)
-        if error > max(POOR_REDRAWING, 2 * (self.usual_error or 0)):
-            warn_of_foreign_images(error, self.dataset)

@@ -48,17 +48,6 @@ def check_masks_fit(shape: tuple[int, ...], planes: int) -> None:
         raise SrprError(f"The masks of {shape[0]:,} images would pass {limit}. Segment them a part at a time.")
 
 
-def warn_of_foreign_images(error: float, dataset: str) -> None:
-    """Tell the caller of `warn_if_foreign` that slots which were pretrained on `dataset` leave so much unexplained."""
-    warnings.warn(
-        f"These slots cannot redraw these images: their error is {error:.0%} of the images' variance, so they "
-        f"probably miss the objects. They were pretrained on {dataset}. Pretrain on your own images with "
-        "srpr.pretrain, or convert white or BGR Sort-of-CLEVR with srpr.load_sort_of_clevr.",
-        SrprWarning,
-        stacklevel=4,
-    )
-
-
 class SlotAutoencoder(eqx.Module):
     """image → feature map → slots → image.
 
@@ -129,7 +118,7 @@ class SlotAutoencoder(eqx.Module):
         images = self._checked(images)
         check_masks_fit(images.shape, planes=self.slot_shape[0] + 3)
         if not by_row:
-            self.warn_if_foreign(images)
+            self._warn_if_foreign(images)
         return self._segmented(images, self._noise(images, seed, by_row), iteration)
 
     def objects(
@@ -146,7 +135,7 @@ class SlotAutoencoder(eqx.Module):
         found = self._segmented(some, self._noise(some, 0, by_row=False), self.slot_attention.iterations)
         return unexplained_share(some, found.reconstruction)
 
-    def warn_if_foreign(self, images: ArrayLike) -> None:
+    def _warn_if_foreign(self, images: ArrayLike) -> None:
         """Warn if it redraws these images badly, and far worse than the kind that it was trained on."""
         error = self.redrawing_error(images)
         if error < POOR_REDRAWING:
@@ -156,7 +145,13 @@ class SlotAutoencoder(eqx.Module):
             own = generate(DATASETS[self.dataset].pretrained_on, CHECKED_IMAGES, 0, "validation")
             usual = self.redrawing_error(own.images)
         if usual is None or error > 2 * usual:
-            warn_of_foreign_images(error, self.dataset)
+            warnings.warn(
+                f"These slots cannot redraw these images: their error is {error:.0%} of the images' variance, so they "
+                f"probably miss the objects. They were pretrained on {self.dataset}. Pretrain on your own images with "
+                "srpr.pretrain, or convert white or BGR Sort-of-CLEVR with srpr.load_sort_of_clevr.",
+                SrprWarning,
+                stacklevel=3,
+            )
 
     def noise_shape(self) -> tuple[int, ...]:
         """The shape of the noise that draws one scene's first slots."""

@@ -50,6 +50,7 @@ HARMFUL = {
     "line 4 has no seed": CLEAN + "mean,,,,,,89.24\n",
     "line 3 has the same profile": CLEAN.replace("cpu,1", "cpu,0"),
     "two columns are named 'seed'": CLEAN.replace("settings", "seed"),
+    "its column 'accuracy' has been deleted or renamed": CLEAN.replace("accuracy", "score"),
     "line 3 has no accuracy": CLEAN.replace("90.5", ""),
     "line 2 has '1.23E+09' as its settings: a spreadsheet": CLEAN.replace("0123456789e1", "1.23E+09"),
     "line 2 has '1234567890' as its settings: a spreadsheet": CLEAN.replace("0123456789e1", "1234567890"),

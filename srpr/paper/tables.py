@@ -45,13 +45,24 @@ KEYS = {  # the columns that name a row of each table
     "discovery": ("profile", "model", "dataset", "seed"),
     "learned_rules": ("dataset", "problem", "model", "examples", "seed"),
 }
+_MEASURES = dict.fromkeys(KEYS, "accuracy") | {  # the column that each table's rows are there to give
+    **dict.fromkeys(["better_slots", "discovery", "segmentation"], "fg_ari"),
+    **dict.fromkeys(["choices", "remedies"], "validation_accuracy"),
+    **dict.fromkeys(["probes", "search"], "score"),
+    **dict.fromkeys(["claims", "peaks", "shortcuts", "tree_scales"]),
+    "refits": "delta_br",
+    "rules": "rules_accuracy",
+    "slots": "disentanglement",
+    "strengths": "large_weights",
+}
 _DEFAULTS = {VARIANT: "", CODE: "", "positions": True}
 REFERENCE_FOLDERS = {"cpu": REFERENCE, "faithful": REFERENCE / "faithful", "repaired": REFERENCE / "repaired"}
 
 
 def _layout(name: str, keys: Sequence[str] = ()) -> Layout:
     keys = KEYS.get(name, keys)
-    return Layout(tuple(keys), {key: default for key, default in _DEFAULTS.items() if key in keys})
+    defaults = {key: default for key, default in _DEFAULTS.items() if key in keys}
+    return Layout(tuple(keys), defaults, _MEASURES.get(name))
 
 
 def table_path(out: Path, name: str) -> Path:

@@ -41,6 +41,7 @@ class Layout(NamedTuple):
 
     keys: tuple[str, ...] = ()  # the columns that name a row. With none, only a row's exact copy replaces it
     defaults: Mapping[str, Any] = {}  # for keys that a file may lack, or leave empty
+    measure: str | None = None  # the column that each row is there to give. A row without it would still count as a seed
 
 
 def _text(value: Any) -> str:
@@ -149,13 +150,15 @@ def _existing(path: Path, layout: Layout, columns: Iterable[str] = ()) -> pd.Dat
 
 def _check(sheet: pd.DataFrame, layout: Layout, path: Path) -> None:
     """Refuse, by its line, an edit that would make one of srpr's own tables say something else."""
+    if layout.measure and layout.measure not in sheet:
+        raise _refusal(path, f"its column {layout.measure!r} has been deleted or renamed")
     for name, cells in sheet.items():
         is_key = name in layout.keys
         spoiled = _spoiled_numbers(cells, is_key) if name not in (_HASH, *_NAME_COLUMNS) else set()
         for line, padded in cells.items():
             cell = padded.strip()
             found = f"line {line} has {padded!r} as its {name}"
-            if not cell and (name == "accuracy" or is_key) and name not in layout.defaults:
+            if not cell and (name == layout.measure or is_key) and name not in layout.defaults:
                 raise _refusal(path, f"line {line} has no {name}")
             if cell in spoiled:
                 raise _refusal(path, f"{found}, where a number such as 1234.5 belongs")

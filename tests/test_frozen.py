@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 import srpr
+from srpr.data.tasks import with_data
 from srpr.experiments import resolve
-from srpr.experiments.frozen import Frozen
 from tests.test_own_images import LEARNS, squares
 
 
@@ -23,7 +23,7 @@ def cells(images):
 
 def on(function, task=None, **fields):
     task = task or srpr.Task("colour", squares(300))
-    return srpr.Experiment(encoder=Frozen(function, name="cells"), benchmark=task, profile="smoke", **fields)
+    return srpr.Experiment(encoder=srpr.Frozen(function, name="cells"), benchmark=task, profile="smoke", **fields)
 
 
 def test_a_frozen_grid_is_learned_from_once_and_travels(tmp_path):
@@ -47,7 +47,7 @@ def test_a_frozen_grid_is_learned_from_once_and_travels(tmp_path):
     assert sum(seen) < 20
 
     folder = result.export(tmp_path / "model")
-    opened = srpr.load(folder, Frozen(cells, name="cells"))
+    opened = srpr.load(folder, srpr.Frozen(cells, name="cells"))
     Image.fromarray(shifted.images[0].repeat(3, 0).repeat(3, 1)).save(tmp_path / "new.png")
     assert opened.predict(tmp_path / "new.png").tolist() == [shifted.labels[0]]
     chances = opened.probabilities([tmp_path / "new.png"] * 2)
@@ -55,7 +55,7 @@ def test_a_frozen_grid_is_learned_from_once_and_travels(tmp_path):
     with pytest.raises(srpr.SrprError, match="Frozen function, cells"):
         srpr.load(folder)
     with pytest.raises(srpr.SrprError, match="no longer computes"):
-        srpr.load(folder, Frozen(lambda images: 1 - cells(images), name="cells"))
+        srpr.load(folder, srpr.Frozen(lambda images: 1 - cells(images), name="cells"))
 
 
 def test_an_edit_names_another_run_even_if_few_scenes_show_it():
@@ -94,7 +94,7 @@ def test_shipped_slots_serve_their_own_kind_of_scene_alone(tmp_path):
     black = srpr.relations_game("between_columns", 200, split="test")
     later_ones_white = on_white(black, np.s_[150:])
     for scenes, is_pretrained_anew in ((black, False), (later_ones_white, True)):
-        (first,) = resolve.stages(experiment, srpr.data.tasks.with_data(experiment.tasks, scenes))
+        (first,) = resolve.stages(experiment, with_data(experiment.tasks, scenes))
         assert bool(first.pretraining.data) == is_pretrained_anew
 
     result = srpr.run(experiment, tmp_path, shipped=True)

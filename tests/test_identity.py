@@ -15,6 +15,7 @@ from jax.extend.core import ClosedJaxpr
 
 import srpr
 from srpr.experiments import loading
+from srpr.models.own import fingerprints
 from srpr.settings import PROFILES, pretraining
 from tests.test_leaks import noise
 
@@ -110,6 +111,8 @@ def mine(tmp_path_factory):
 
 def test_a_weight_that_gets_no_gradient_stays_as_it_is(mine):
     np.testing.assert_array_equal(mine.model.reasoner.fixed, np.eye(4))
+    new, _, under_which_it_decayed, _ = fingerprints(mine.model, np.zeros((6, 14), np.float32))
+    assert new != under_which_it_decayed
 
 
 @pytest.mark.parametrize("as_released", [False, True])
@@ -168,6 +171,16 @@ def test_an_export_opens_alone_and_a_bare_copy_says_what_it_lacks(on_slots, tmp_
     bare = shutil.copytree(on_slots.runs[0].folder, tmp_path / "bare")
     with pytest.raises(srpr.SrprError, match=f"Copy the folder {on_slots.pretraining.folder.name}.*export"):
         srpr.load(bare)
+
+
+def test_a_released_run_on_a_users_scenes_finds_them_as_they_were_split():
+    """The folder was written by 19a7322 from these scenes, and must never be regenerated."""
+    (folder,) = (Path(__file__).parent / "format_1_scenes").glob("*-seed0-*")
+    result = srpr.load(folder, srpr.Task("mine", srpr.relations_game("same", 100, split="all")))
+    task = result.last_task()
+    assert f"{len(task.train)} to train on and {len(task.test)} to test" in result.sources[0]
+    assert result.evaluate(task.test)["accuracy"] == result.metrics["accuracy"]
+    assert srpr.ancillary(result).accuracy == pytest.approx(result.metrics["accuracy"], abs=0.01)
 
 
 def test_a_store_of_format_1_still_opens():

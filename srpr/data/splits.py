@@ -89,6 +89,12 @@ def held_out(scenes: Scenes, parts: int = 5) -> Bool[np.ndarray, " n"]:
     return marked[of_scene]
 
 
+def held_out_by_hash(scenes: Scenes) -> Bool[np.ndarray, " n"]:
+    """About a fifth of the scenes, whatever their classes. Some stored runs of format 1 were tested on these."""
+    sums = np.array([zlib.crc32(scene.tobytes()) for scene in scenes.content])
+    return content_hash(sums) % np.uint64(5) == 0
+
+
 def drawn(scenes: Scenes, n: int, seed: int) -> Int[np.ndarray, " m"]:
     """The rows of up to `n` scenes, with each class in its proportion. A seed's larger draw holds its smaller ones."""
     shuffled = np.random.default_rng(seed).permutation(len(scenes))

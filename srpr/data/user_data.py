@@ -12,7 +12,7 @@ from jaxtyping import Bool, Int
 
 from srpr.data.clevr_scenes import SortOfClevr
 from srpr.data.scenes import LabelledScenes, Scenes
-from srpr.data.splits import checksums, drawn, held_out
+from srpr.data.splits import checksums, drawn, held_out, held_out_by_hash
 from srpr.errors import SrprError
 
 TaskScenes = LabelledScenes | SortOfClevr
@@ -46,6 +46,7 @@ class Split:
     validation: TaskScenes | None = None
     more_tests: dict[str, TaskScenes] = field(default_factory=dict)
     copies: int = 0
+    is_test: Bool[np.ndarray, " n"] | None = None  # if one set was split in two, where each of its scenes went
 
     def __str__(self) -> str:
         left_out = f"; {self.copies:,} copies of held-out scenes are left out of training" if self.copies else ""
@@ -95,6 +96,14 @@ class Split:
         if n_test < len(self.test):
             split = replace(split, test=owned(self.test, drawn(self.test, n_test, 0)))
         return split
+
+    def by_hash(self) -> "Split | None":
+        """The same set, split as it was for the stored runs that record a `short_fingerprint`."""
+        if self.is_test is None or len(self.is_test) != len(self.train) + len(self.test):
+            return None
+        whole = _joined(self.train, self.test)[np.argsort(np.argsort(self.is_test, kind="stable"))]
+        is_test = held_out_by_hash(whole)
+        return Split(owned(whole, ~is_test), owned(whole, is_test)) if 0 < is_test.sum() < len(whole) else None
 
     def check(self, task: str) -> None:
         """Refuse scenes that cannot be learned, or whose score would not measure what was learned."""
@@ -158,6 +167,15 @@ def owned(scenes: TaskScenes, rows: Bool[np.ndarray, " n"] | Int[np.ndarray, " m
         if isinstance(value, np.ndarray):
             value.setflags(write=False)
     return kept
+
+
+def _joined(first: TaskScenes, second: TaskScenes) -> TaskScenes:
+    arrays = [each.name for each in fields(first) if isinstance(getattr(first, each.name), np.ndarray)]
+    joined = {name: np.concatenate([getattr(first, name), getattr(second, name)]) for name in arrays}
+    if first.factors and second.factors:
+        factors = {name: np.concatenate([values, second.factors[name]]) for name, values in first.factors.items()}
+        return replace(first, factors=factors, **joined)
+    return replace(first, **joined)
 
 
 def _without_copies(scenes: TaskScenes, others: Sequence[TaskScenes]) -> TaskScenes:
@@ -263,6 +281,7 @@ def split_of(
         test=_in_the_terms_of(train, test, task),
         validation=validation and _in_the_terms_of(train, validation, task),
         more_tests={name: _in_the_terms_of(train, scenes, task) for name, scenes in more.items()},
+        is_test=is_test if is_test.any() else None,
     )
     (split,) = kept_apart([whole])
     split.check(task)

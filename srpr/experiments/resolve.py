@@ -155,11 +155,17 @@ def tasks_behind(stored: Sequence[Stage1 | Stage2], tasks: Sequence[Task | None]
         given = [task for _, task in at_hand]
         amounts = [Amount.of(stage.recipe) for stage, _ in at_hand]
         as_read = dict(zip((stage for stage, _ in at_hand), settled(given, amounts, stored[0].seed), strict=True))
-    found = []
-    for stage, task in zip(stored, tasks, strict=True):
-        forms = [form for form in (as_read.get(stage), task) if form and form.is_behind(stage.data)]
-        found.append(forms[0] if forms else None)
-    return tuple(found)
+    return tuple(
+        task and _form_behind(stage, task, as_read.get(stage)) for stage, task in zip(stored, tasks, strict=True)
+    )
+
+
+def _form_behind(stage: Stage1 | Stage2, task: Task, as_read: Task | None) -> Task | None:
+    for form in (as_read, task):
+        if form and form.is_behind(stage.data):
+            return form
+    by_hash = task.given and task.given.by_hash()
+    return task.on(by_hash) if by_hash and by_hash.short_fingerprint == stage.data else None
 
 
 def _check_unseen(slots: Pretrained, settings: Sequence[Stage1 | Stage2], tasks: Sequence[Task]) -> None:

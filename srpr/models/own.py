@@ -124,6 +124,15 @@ def _inner_constants(value: Any) -> Iterator[Any]:
             yield from _inner_constants(item)
 
 
+def _has_still_matrix(traced: ClosedJaxpr, weights: Network) -> bool:
+    """Whether the gradient of a matrix in the encoder or the reasoner is plain zeros, as under `stop_gradient`."""
+    filled = [each for each in traced.jaxpr.eqns if each.primitive.name == "broadcast_in_dim"]
+    constant = [each.outvars[0] for each in filled if isinstance(each.invars[0], Literal)]
+    _, *gradients = traced.jaxpr.outvars
+    leaves = jax.tree.leaves((weights.encoder, weights.reasoner))  # the task MLP's gradients follow theirs
+    return any(leaf.ndim == 2 and gradient in constant for leaf, gradient in zip(leaves, gradients, strict=False))
+
+
 def fingerprints(
     network: Network, scene: Shaped[np.ndarray, "*scene"], terms: Sequence[Callable[[Network, Training], Array]] = ()
 ) -> tuple[str, str, str, str]:
@@ -133,7 +142,7 @@ def fingerprints(
     what the user's parts add to the loss.
 
     The first hash names new runs. The others name some stored runs of format 1: the second is of the programs' text in
-    colour, as JAX prints it in a notebook, and the last two are those two without the inner constants.
+    colour, as JAX prints it in a notebook, and the last two are those two of the outer program alone.
     """
     weights, fixed = eqx.partition(network, eqx.is_inexact_array)
 
@@ -148,6 +157,8 @@ def fingerprints(
     traced = jax.make_jaxpr(programs)(weights, _some_training())
     outer = b"".join(_as_bytes(array) for array in (*traced.consts, *jax.tree.leaves(weights)))
     inner = b"".join(_as_bytes(array) for array in _inner_constants(traced.jaxpr))
+    if _has_still_matrix(traced, weights):  # a run under the shorter hash may have let it decay
+        inner += b"still"
     plain, coloured = (re.sub(r" at 0x[0-9a-f]+", "", traced.pretty_print(use_color=on)) for on in (False, True))
 
     def hashed(text: str, arrays: bytes) -> str:

@@ -48,7 +48,8 @@ def test_the_convolution_of_any_size_is_the_librarys(shape, kernel, stride):
 
 
 def test_words_on_wide_images_are_learned_and_predicted(tmp_path):
-    result = run(tmp_path, srpr.Task("colour", train=squares(300)), reasoner="relation_net", recipe=LEARNS)
+    recipe = LEARNS | {"head": (32,)}  # the smoke profile's 8 units die on most seeds
+    result = run(tmp_path, srpr.Task("colour", train=squares(300)), reasoner="relation_net", recipe=recipe)
     assert result.classes == ("blue", "green", "red")
     assert result.metrics["accuracy"] > 90 and result.metrics["control_accuracy"] < 50
     new = squares(40, seed=1)

@@ -53,7 +53,7 @@ def test_without_the_flag_a_folder_that_took_shipped_runs_still_trains(tmp_path)
     assert srpr.list_runs(tmp_path, shipped=True)["shipped_run"].tolist() == [True, True]
     with pytest.raises(TrainingBegan):
         srpr.run(EXPERIMENT, tmp_path)
-    with pytest.raises(TrainingBegan):
+    with pytest.raises(srpr.SrprError, match="TrainingBegan"):
         srpr.run_many([EXPERIMENT], tmp_path)
 
 

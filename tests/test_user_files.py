@@ -141,7 +141,8 @@ def test_the_fingerprint_sees_one_changed_label():
         ({"between": DATA}, "between_columns, column_patterns"),
         ((DATA, srpr.sort_of_clevr(n=2)), "must be LabelledScenes"),
         ((DATA, DATA[:1]), "too few"),
-        ((DATA, (DATA[DATA.tasks == 0], DATA)), "no training scene"),
+        ((DATA, (DATA[DATA.tasks == 0], DATA[DATA.tasks > 0])), "no training scene"),
+        ((DATA, (DATA[:20], DATA)), "Every training scene"),
     ],
 )
 def test_data_that_cannot_work_is_refused_before_training(tmp_path, data, cause):

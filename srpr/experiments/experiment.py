@@ -85,8 +85,8 @@ class Experiment(Choices):
         pretraining: Changes to Slot Attention's schedule, such as `{"steps": 2000}`.
         missing: The share of the true objects to remove.
         best: Turns on the three extensions that work best together.
-        extensions: A list of names, or of your own `srpr.Extension`s. Each of ours is also a keyword, which takes
-            True or a dict of its options.
+        extensions: A list of names, or of your own subclasses of `srpr.Extension`. Each of ours is also a keyword,
+            which takes True or a dict of its options.
     """
 
     def __init__(self, **fields: Any) -> None:

@@ -64,7 +64,7 @@ def _weakness(run: Run) -> str | None:
         return None
     return (
         f"{run.folder.name} is no better than its control: {metrics['accuracy']:.1f}% against {control:.1f}%, on "
-        f"{scenes:,} test scenes. Whatever is read out of it may be noise."
+        f"{scenes:,} test scenes. So its score does not show that training taught it anything."
     )
 
 

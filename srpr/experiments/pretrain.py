@@ -79,7 +79,7 @@ def pretrain(
     steps: int | None = None,
     shipped: bool = False,
 ) -> Pretrained:
-    """Train a Slot Attention to redraw some images, or load it if that has been done. It sees no label or mask.
+    """Train slots to redraw some images, or load it if that has been done. It sees no label or mask.
 
     An interrupted run carries on from its last checkpoint. Its folder gets `found.png`, a picture of what it found.
 

@@ -3,13 +3,14 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import cross_val_score, learning_curve
+from sklearn.model_selection import cross_val_score, learning_curve, train_test_split
 
 import srpr
 from srpr.rule_learning.decisions import Condition, label_bits
@@ -270,6 +271,18 @@ def test_labels_by_lot_give_no_rule():
     assert len(learner.picture(images[0]).axes[0].patches) == 3
 
 
+@pytest.mark.parametrize("n", [2, 3])
+def test_too_few_examples_give_no_rule(n):
+    with pytest.warns(srpr.SrprWarning, match="No rule was found"):
+        RuleLearner().fit(*examples(same_shape, n))
+
+
+def test_objects_that_tie_for_largest_share_the_place():
+    things = [(SQUARE, 20, 20, 10, RED), (SQUARE, 60, 70, 10, BLUE), (SQUARE, 80, 20, 5, BLUE)]
+    values = values_of(measured(draw(things), by_colour=False))
+    assert values[TERMS.index(Summary("largest", "mean", Reading("own", "x")))] == pytest.approx(40)
+
+
 def test_the_picture_joins_the_two_objects_that_decided():
     def close(rng, label):
         x, y = rng.integers(12, 30, 2)
@@ -340,10 +353,35 @@ def test_it_needs_no_jax():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+def test_the_manual_gives_the_committed_scores():
+    manual = (Path(__file__).parents[1] / "docs" / "rules.md").read_text(encoding="utf-8")
+    rows = srpr.reference("learned_rules").query("model == 'rule'")
+    svrt, cvr = (rows[rows["dataset"] == dataset] for dataset in ("svrt", "cvr"))
+    same = svrt["problem"].str[-2:].astype(int).isin([1, 5, 6, 7, 13, 16, 17, 19, 20, 21, 22])
+    unopened = cvr["problem"].isin(sorted(set(cvr["problem"]))[2::3])
+    for group in (svrt[same], svrt[~same], cvr, cvr[unopened], cvr[~unopened]):
+        for _, some in group.groupby("examples"):
+            draws = some.groupby("seed")["accuracy"].mean()
+            spread = f" ({draws.min():.1f} to {draws.max():.1f})" if len(draws) > 1 else ""
+            assert f"| {draws.mean():.1f}{spread} |" in manual
+
+
+@pytest.mark.skipif(not AUTHORS.is_dir(), reason="needs the sample files")
+def test_committed_rows_repeat():
+    rows = srpr.reference("learned_rules").set_index(["model", "problem", "examples", "seed"])
+    scenes = srpr.load_scenes(AUTHORS / "cvr" / "task_color_inside_1", panels=4, answer="last")
+    pool, test = scenes[scenes.splits != "test"], scenes.split("test")
+    train = pool[train_test_split(np.arange(len(pool)), train_size=20, random_state=0)[0]]
+    learner = RuleLearner().fit(train.images, train.labels)
+    row = rows.loc["rule", "task_color_inside_1", 20, 0]
+    assert str(learner.rule_) == row["rule"]
+    assert 100 * learner.score(test.images, test.labels) == pytest.approx(row["accuracy"])
+
+
 @pytest.mark.skipif(not AUTHORS.is_dir(), reason="needs the sample files")
 def test_other_peoples_pictures_need_no_setting_changed():
-    train, validation = (srpr.load_scenes(AUTHORS / "kandinsky_closeby" / part, size=128) for part in ("train", "val"))
-    assert RuleLearner().fit(train.images, train.labels).score(validation.images, validation.labels) >= 0.95
+    train, test = (srpr.load_scenes(AUTHORS / "kandinsky_closeby" / part, size=128) for part in ("train", "test"))
+    assert RuleLearner().fit(train.images, train.labels).score(test.images, test.labels) >= 0.95
     between = srpr.load_scenes(AUTHORS / "mini_between_hexos.npz")
     learner = RuleLearner().fit(between.images[:40], between.labels[:40])
     assert learner.score(between.images[40:140], between.labels[40:140]) >= 0.95

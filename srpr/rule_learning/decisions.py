@@ -66,7 +66,7 @@ def label_bits(counts: Int[np.ndarray, "classes *groups"]) -> Float[np.ndarray, 
     """
     total, commonest = counts.sum(0), counts.max(0)
     exceptions = total - commonest
-    steps = np.arange(total.max(initial=0) + 1)
+    steps = np.arange(total.max() + 1)
     of_total = (gammaln(steps + 1) / np.log(2)).astype(np.float32)
     of_part = ((gammaln(steps + 1 / 2) - gammaln(1 / 2)) / np.log(2)).astype(np.float32)
     bits = of_total[total] - of_part[commonest] - of_part[exceptions]
@@ -89,6 +89,8 @@ def search_decisions(table: Table, labels: Labels, max_terms: int) -> Decisions:
             columns = candidates if len(used) < max_terms else np.array(used)
             term_bits = np.where(np.isin(columns, used), _REUSE_BITS, _BITS[columns])
             affordable = spent + term_bits < best.bits
+            if not affordable.any():
+                continue
             for condition, bits in _best_conditions(table, labels, rows, columns[affordable], term_bits[affordable]):
                 left = rows[~condition.holds(table)[rows]]
                 counts = np.bincount(labels[left], minlength=classes)
@@ -134,7 +136,8 @@ def _best_conditions(
                 cut = total[term].argmin()
                 if np.isfinite(total[term, cut]):
                     column = int(columns[piece[term]])
-                    threshold = sign * _round_number_between(*ranked[term, cut : cut + 2], _LINEAR * _GRAINS[column])
+                    low, high = ranked[term, cut : cut + 2].tolist()
+                    threshold = sign * _round_number_between(low, high, _LINEAR * _GRAINS[column])
                     condition = Condition(column, sign == 1, threshold, int(taken[:, term, cut].argmax()))
                     found.append((total[term, cut], condition, float(own_bits[term, cut])))
     found.sort(key=lambda entry: entry[0])

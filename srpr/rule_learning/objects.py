@@ -85,7 +85,7 @@ def has_patches(picture: Picture) -> bool:
     flat = ink & _is_flat(picture)
     _, blots = cv2.connectedComponents(ink.astype(np.uint8), connectivity=8)
     _, patches = cv2.connectedComponents(flat.astype(np.uint8), connectivity=4)
-    large = flat & (np.bincount(patches.ravel()) >= _SPECK)[patches]
+    large = flat & (np.bincount(patches.ravel()) >= _SPECK)[patches.astype(int)]
     return len(np.unique(patches[large])) > len(np.unique(blots[large]))
 
 

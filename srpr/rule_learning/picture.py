@@ -128,7 +128,8 @@ def _mark_term(axis: Axes, scene: Measured, term: Count | Summary) -> None:
     for number in chosen:
         _mark_object(axis, scene, int(number), float(readings[number]))
         for other in np.flatnonzero(links[number]):
-            axis.annotate("", scene.objects[other].centre, scene.objects[number].centre, arrowprops=_ARROW)
+            start, end = scene.objects[number].centre, scene.objects[other].centre
+            axis.annotate("", tuple(end), tuple(start), arrowprops=_ARROW)
 
 
 def _links_of_count(scene: Measured, term: Count) -> Bool[np.ndarray, "k k"]:

@@ -78,6 +78,12 @@ def test_the_example_without_the_grid_finds_six_objects():
     assert run_examples("local.md")["found"].presence.sum(1).tolist() == [6] * 4
 
 
+def test_the_rule_that_the_manual_quotes_is_the_one_learned():
+    names = run_examples("rules.md")
+    assert str(names["learner"].rule_) in (DOCS / "rules.md").read_text(encoding="utf-8")
+    assert names["accuracy"] == 1
+
+
 def test_the_manual_names_every_export():
     api = (DOCS / "api.md").read_text(encoding="utf-8") + (DOCS / "extending.md").read_text(encoding="utf-8")
     unnamed = {name for name in srpr.__all__ if f"srpr.{name}" not in api}

@@ -10,8 +10,7 @@ from srpr.analysis.latents import Labelled, collect, label, linear_position, pos
 from srpr.data.tasks import generate
 from srpr.experiments.slots import quality
 from srpr.models.slots.autoencoder import Segmentation
-from srpr.models.slots.dense_map import DenseFeatureMap
-from srpr.models.slots.slot_attention import positions
+from srpr.models.slots.slot_attention import DenseFeatureMap, positions
 
 EYE = np.eye(5)
 

@@ -12,9 +12,8 @@ from srpr.analysis.probes import Matched, matched_slots, probe, same_shape_probe
 from srpr.analysis.segmentation import all_found, fg_ari
 from srpr.data.tasks import generate
 from srpr.experiments.slots import JUDGED_ON, SHIPPED, quality
-from srpr.models.slots.drawing import Pixels
 from srpr.models.slots.matching import match_by_overlap
-from srpr.models.slots.slot_attention import GRU, SlotAttention
+from srpr.models.slots.slot_attention import GRU, Pixels, SlotAttention
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.profiles import SHIPPED_SEEDS
 from srpr.training.pretraining import image_batches, untrained_slots

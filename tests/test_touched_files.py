@@ -13,7 +13,7 @@ from filelock import FileLock
 import srpr
 from srpr.jobs.cli import main
 from srpr.paper import tables
-from srpr.paper.claims.evidence import by_seed
+from srpr.paper.claims import by_seed
 from srpr.paper.table1 import summarise
 from srpr.store.places import REFERENCE
 from srpr.store.runs import Store

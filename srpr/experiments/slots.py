@@ -18,7 +18,7 @@ from srpr.errors import SrprError, check_choice
 from srpr.models.local.found import FoundObjects, ObjectFinder
 from srpr.models.local.local_slots import LocalSlots
 from srpr.models.slots.autoencoder import Images, Segmentation, SlotAutoencoder
-from srpr.models.slots.drawing import unexplained_share
+from srpr.models.slots.decoders import unexplained_share
 from srpr.settings import PROFILES, Pretraining, pretraining
 from srpr.settings.profiles import BIG_SEED, SHIPPED_SEEDS
 from srpr.settings.schema import Size

@@ -25,7 +25,6 @@ class Scheduling(BaseModel):
     runs: Literal["once", "each_seed", "each_seed_first_last", "each_sweep_seed"] = "each_seed"
     waits_for: tuple[Number, ...] = ()  # its first seed starts after every seed of these
     slots_from: Number | None = None  # where the profile pretrains, each seed starts after the same seed of this
-    grid: str | None = None  # unused
 
 
 def scheduling_of(notebook: Path) -> Scheduling:

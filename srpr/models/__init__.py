@@ -21,8 +21,8 @@ from srpr.models.reasoners.pair_attention import PairAttention
 from srpr.models.reasoners.pair_net import PairNet
 from srpr.models.reasoners.predinet import PrediNet, SceneScores, SlotScores
 from srpr.models.reasoners.relation_net import RelationNet
+from srpr.models.slots.decoders import SpriteDecoder
 from srpr.models.slots.slot_attention import FeatureMap, SlotAttention
-from srpr.models.slots.sprite_decoder import SpriteDecoder
 
 __all__ = [
     "Abstractor",

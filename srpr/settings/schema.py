@@ -110,7 +110,7 @@ class RunSettings(Settings):
 
 
 class SpriteLoss(Settings):
-    """The terms of the sprite decoder's loss. `srpr.models.slots.sprite_decoder` explains each."""
+    """The terms of the sprite decoder's loss. `srpr.models.slots.decoders` explains each."""
 
     colour_noise: PositiveFloat
     outliers: PositiveFloat

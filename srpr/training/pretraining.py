@@ -17,8 +17,8 @@ from srpr.models.convolution import RGB
 from srpr.models.extensions.better_slots import SeededSlots
 from srpr.models.local.local_slots import LocalSlots
 from srpr.models.slots.autoencoder import SlotAutoencoder
-from srpr.models.slots.broadcast_decoders import PointwiseDecoder
-from srpr.models.slots.drawing import Pixels
+from srpr.models.slots.decoders import PointwiseDecoder
+from srpr.models.slots.slot_attention import Pixels
 from srpr.settings import Pretraining
 from srpr.settings.sizes import SLOT_WIDTH, SLOTS
 from srpr.training.local_pretraining import RedrawingLoss, picture_batches

@@ -16,7 +16,7 @@ from srpr.models.attention import Training
 from srpr.models.build import build_head, build_network
 from srpr.models.extensions.better_slots import improved
 from srpr.models.penalties import entropy, l1
-from srpr.models.slots.drawing import Pixels
+from srpr.models.slots.slot_attention import Pixels
 from srpr.settings import pretraining
 from srpr.training.pretraining import untrained_slots
 

@@ -16,9 +16,8 @@ from srpr.models.convolution import RGB, cell_centres
 from srpr.models.extensions.base import Extension, Host, needs_encoder
 from srpr.models.layers import POSITION
 from srpr.models.slots.autoencoder import SlotAutoencoder
-from srpr.models.slots.drawing import Pixels
-from srpr.models.slots.slot_attention import Binding
-from srpr.models.slots.sprite_decoder import SpriteDecoder
+from srpr.models.slots.decoders import SpriteDecoder
+from srpr.models.slots.slot_attention import Binding, Pixels
 from srpr.settings import Pretraining
 from srpr.settings.pretrainings import Kind
 from srpr.settings.schema import SpriteLoss

@@ -18,7 +18,7 @@ from srpr.models.local.frames import Frames, Windows
 from srpr.models.local.looks import Looks, Painter, Reader
 from srpr.models.local.seeds import LEAST_AREA, Picture, colour_distance, seeds
 from srpr.models.slots.autoencoder import CHECKED_IMAGES
-from srpr.models.slots.drawing import unexplained_share
+from srpr.models.slots.decoders import unexplained_share
 from srpr.settings import Pretraining
 
 _ODDS_AT_CENTRE = 3  # the log-odds that a slot covers its own place, before it has drawn anything

@@ -16,11 +16,8 @@ from srpr.data.tasks import DATASETS, generate
 from srpr.errors import SrprError, SrprWarning
 from srpr.models.batching import in_batches
 from srpr.models.layers import coordinates
-from srpr.models.slots.broadcast_decoders import BroadcastDecoder, PointwiseDecoder
-from srpr.models.slots.dense_map import DenseFeatureMap
-from srpr.models.slots.drawing import Pixels, unexplained_share
-from srpr.models.slots.slot_attention import Binding, FeatureMap, SlotAttention
-from srpr.models.slots.sprite_decoder import SpriteDecoder
+from srpr.models.slots.decoders import BroadcastDecoder, PointwiseDecoder, SpriteDecoder, unexplained_share
+from srpr.models.slots.slot_attention import Binding, DenseFeatureMap, FeatureMap, Pixels, SlotAttention
 from srpr.settings import Pretraining
 
 Images = UInt8[np.ndarray, "n height width 3"]

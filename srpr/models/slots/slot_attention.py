@@ -1,4 +1,7 @@
-"""Slot Attention (Locatello et al., 2020), on Table 3's encoder."""
+"""Slot Attention (Locatello et al., 2020), and the two feature maps that it reads, both on Table 3's encoder.
+
+The big Slot Attention's map has a stride of 1, and so a cell for every pixel.
+"""
 
 from typing import ClassVar, NamedTuple
 
@@ -6,17 +9,25 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray, UInt8
+from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt8
 
+from srpr.data.pixels import BRIGHTEST
 from srpr.errors import SrprError
-from srpr.models.convolution import Convolution
+from srpr.models.convolution import RGB, Convolution
 from srpr.models.layers import MLP, LayerNorm, Linear, as_weight, coordinates
 from srpr.models.padding import Mask, masked
-from srpr.models.slots.drawing import Pixels
 from srpr.settings.sizes import ITERATIONS, SLOT_WIDTH, TABLE_3, EncoderSizes
 
 _POSITION_GAIN = 0.4
 _LEAST_ATTENTION = 1e-8  # so that a slot which wins nothing still has a mean
+
+
+class Pixels(NamedTuple):
+    """Some rows and columns of an image, with colours from 0 to 1."""
+
+    colours: Float[Array, "3 pixels"]
+    rows: Float[Array, " rows"]
+    columns: Float[Array, " columns"]
 
 
 class Binding(NamedTuple):
@@ -201,3 +212,62 @@ class SlotAttention(eqx.Module):
             fixed = jax.lax.stop_gradient(binding.slots)
             slots = fixed + earlier_gradient * (binding.slots - fixed)
         return history
+
+
+Corner = Int[Array, " 2"] | tuple[int, int]
+
+
+def _patches(
+    image: UInt8[Array, "side side 3"], kernel: int, starts: range, corner: Corner
+) -> Float[Array, "cells pixels"]:
+    """The pixels around some places of the image: those whose row and column are `starts` on from `corner`."""
+    before = (kernel - 1) // 2
+    after = kernel // 2
+    reach = starts[-1] + kernel
+    rows = image.astype(jnp.float32).reshape(len(image), -1)
+    padded = jnp.pad(rows, ((before, after), (RGB * before, RGB * after)))
+    window = jax.lax.dynamic_slice(padded, (corner[0], RGB * corner[1]), (reach, RGB * reach))
+    strips = jnp.stack([window[:, RGB * x : RGB * (x + kernel)] for x in starts])
+    squares = jnp.stack([strips[:, y : y + kernel] for y in starts])
+    return squares.reshape(len(starts) ** 2, -1)
+
+
+class DenseFeatureMap(FeatureMap):
+    """Slots read a weighted mean of the cells, so pretraining may show them one row and one column in `stride`."""
+
+    SCENES_AT_ONCE: ClassVar[int] = 4  # a few big maps fill the processor's cache
+
+    def __init__(self, octaves: int, sizes: EncoderSizes = TABLE_3, *, key: PRNGKeyArray) -> None:
+        super().__init__(octaves, sizes, key=key)
+
+    def map_shape(self, image_shape: tuple[int, ...]) -> tuple[int, int]:
+        return image_shape[0], image_shape[1]
+
+    def for_loss(self, image: UInt8[Array, "side side 3"], pixels: Pixels) -> Float[Array, "cells features"]:
+        """Only the cells of the pixels that the loss sees."""
+        corner = jnp.stack([pixels.rows[0], pixels.columns[0]]).astype(int)
+        stride = len(image) // len(pixels.rows)
+        return self(image, stride, corner)
+
+    def __call__(
+        self, image: UInt8[Array, "side side 3"], stride: int = 1, corner: Corner = (0, 0)
+    ) -> Float[Array, "cells features"]:
+        """The cells of every `stride`-th row and column, starting from the pixel at `corner`, as (row, column)."""
+        side = len(image)
+        kernel = self.convolution.kernel
+        filters = (self.convolution.filters / BRIGHTEST).T
+        starts = range(0, side // stride * stride, stride)
+        if stride == 1:  # the patches would take 10 MB a scene
+            batch = image[None].astype(jnp.float32)
+            kernels = filters.reshape(kernel, kernel, RGB, -1)
+            layout = ("NHWC", "HWIO", "NHWC")
+            filtered = jax.lax.conv_general_dilated(batch, kernels, (1, 1), "SAME", dimension_numbers=layout)
+            filtered = filtered.reshape(side**2, -1)
+        else:
+            filtered = _patches(image, kernel, starts, corner) @ filters
+        places = jnp.asarray(positions(side, self.octaves)).reshape(side, side, -1)
+        places = places[corner[0] + jnp.asarray(starts)]
+        places = places[:, corner[1] + jnp.asarray(starts)].reshape(len(filtered), -1)
+        what = jax.nn.relu(filtered + self.convolution.bias)
+        where = self.position(places)
+        return self.mlp(self.norm(what + where))

@@ -14,16 +14,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from srpr.data.tasks import DATASETS
+from srpr.data.tasks import BENCHMARKS, DATASETS
 from srpr.errors import SrprError
+from srpr.experiments.experiment import Experiment
 from srpr.experiments.local import SHIPPED_LOCAL, on_generated
 from srpr.experiments.shipped import SHIPPED_PROFILE, TRAINED
 from srpr.experiments.slots import SHIPPED
 from srpr.paper import tables
+from srpr.paper.table1 import MODELS
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.pretrainings import Kind
 from srpr.store.places import output_folder
-from srpr.store.runs import Run, Store
+from srpr.store.runs import Store
 
 FIRST_PROFILE = "cpu"  # its tables lie in results/ itself
 ABOUT_THE_DATA = ("shortcuts",)  # these tables involve no model, so all profiles share them
@@ -76,16 +78,13 @@ def publish_weights(store: Store, profile: str, shipped: Store) -> None:
             print(f"{run.folder.name}: published")
 
 
-def _label(run: Run) -> str:
-    """The name of a run's folder, without its hash."""
-    return run.folder.name.rpartition("-")[0]
-
-
 def publish_runs(store: Store, trained: Store) -> None:
-    """Make a store's runs the shipped ones, if it has a run of each model, task and seed that is shipped now."""
-    labels = {_label(run) for run in store.runs() if run.finished}
-    if lacking := sorted({_label(run) for run in trained.runs()} - labels):
-        raise SrprError(f"{store.root} lacks {lacking[0]}. Train all of {SHIPPED_PROFILE} there first.")
+    """Make a store's runs the shipped ones, if it has all of Table 1. `refresh.py` then names any other that lacks."""
+    for (encoder, reasoner), benchmark in product(MODELS, BENCHMARKS):
+        experiment = Experiment(encoder=encoder, reasoner=reasoner, benchmark=benchmark, profile=SHIPPED_PROFILE)
+        last = experiment.stage2() or experiment.stage1()
+        if not store.at(last).finished:
+            raise SrprError(f"{store.root} lacks {last.label}. Train all of {SHIPPED_PROFILE} there first.")
     for older in trained.runs():
         shutil.rmtree(older.folder)
     finished = [run for run in store.runs() if run.finished and not (SHIPPED.root / run.folder.name).exists()]

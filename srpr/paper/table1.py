@@ -128,7 +128,8 @@ def summarise(rows: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
     cells = cells.assign(
         agreement=agreement.where(in_paper),
         reached=agreement.ne("below").where(in_paper),
-        at_chance=agreement.eq("agrees") & (higher <= cells["benchmark"].map(CHANCE) + LEAST_TOLERANCE),
+        at_chance=agreement.eq("agrees")
+        & (higher <= cells["benchmark"].map(CHANCE.get).astype(float) + LEAST_TOLERANCE),
         stuck=cells["worst_stage1"] < STUCK_BELOW,
         no_gain=cells["mean"] <= cells["control"],
     )

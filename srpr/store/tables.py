@@ -41,9 +41,7 @@ class Layout(NamedTuple):
 
     keys: tuple[str, ...] = ()  # the columns that name a row. With none, only a row's exact copy replaces it
     defaults: Mapping[str, Any] = {}  # for keys that a file may lack, or leave empty
-    measure: str | None = (
-        None  # the column that each row is there to give; without it, a row still counts as a seed
-    )
+    measure: str | None = None  # the column that each row is there to give; without it, a row still counts as a seed
 
 
 def _text(value: Any) -> str:

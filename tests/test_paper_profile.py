@@ -7,7 +7,8 @@ import pytest
 import srpr
 from srpr.data.tasks import generate
 from srpr.models.build import build_network
-from srpr.settings import MODELS, pretraining
+from srpr.paper.table1 import MODELS
+from srpr.settings import pretraining
 from srpr.training.curriculum import examples, train_network
 from srpr.training.pretraining import pretrain, untrained_slots
 

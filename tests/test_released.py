@@ -27,7 +27,9 @@ def assert_takes_the_released_calls(function, released):
         if kind in GATHERING:
             assert kind in [entry[1] for entry in now], f"it no longer gathers {name}"
             continue
-        assert name in by_name, f"{name} is gone"
+        if name not in by_name:
+            assert f"`{name}=`" in CHANGELOG, f"{name} is gone"
+            continue
         if kind != "KEYWORD_ONLY":
             assert now[position][:2] == [name, kind], f"{name} has moved"
         if default and by_name[name][2:] != default:
@@ -44,7 +46,7 @@ def exists(address):
 
 @pytest.fixture(scope="module")
 def classes():
-    return names.classes_behind(filter(exists, NAMES["names"]))
+    return names.classes_behind(names.public_addresses())
 
 
 @pytest.mark.parametrize("address", NAMES["names"])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import srpr
-from srpr.data.tasks import best_guess
+from srpr.data.sort_of_clevr import best_guess
 
 RGB = {
     "red": (255, 0, 0),

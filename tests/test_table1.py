@@ -141,6 +141,19 @@ def test_a_sweep_is_drawn_with_any_strength_rule_and_model_and_pools_none():
         by_prior(rows, "rm_rp", ["delta_hard"])
 
 
+def test_a_table_from_run_many_goes_straight_into_figure_3(tmp_path):
+    def group_lasso(outputs):
+        return ((outputs**2).mean(axis=(0, 2)) + 1e-8).mean() ** 0.5
+
+    plain = srpr.Experiment(encoder="gt", reasoner="slot_predinet", profile="smoke")
+    table = srpr.run_many([plain, plain.changed(penalty=group_lasso, strength=0.1)], tmp_path, jobs=1, sparsity=True)
+    axis = by_prior(table, "bc_cp").axes[1]
+    assert [label.get_text() for label in axis.get_xticklabels()] == ["none", "group_lasso\n0.1"]
+    assert [y for _, y in drawn(axis, "o")] == table["delta_br"].tolist()
+    with pytest.raises(SrprError, match="differ in more than"):
+        by_prior(pd.concat([table.assign(heads=heads) for heads in (2, 8)]), "bc_cp")
+
+
 def test_the_scales_run_from_one_feature_to_the_ceiling_at_noise():
     scales = measured(made_up_trees(300))
     assert scales.loc[NOISE, "tree_complexity"] == pytest.approx(1 + 2 / 0.15, abs=0.01)

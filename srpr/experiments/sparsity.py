@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any
 
 import equinox as eqx
 import numpy as np
@@ -147,7 +146,7 @@ def _why_no_rule(subject: Subject, accuracy: float) -> str | None:
     )
 
 
-def rules(result: Result | Network, data: UserData | Task = None, scenes: int | None = None) -> Any:
+def rules(result: Result | Network, data: UserData | Task = None, scenes: int | None = None) -> PairRule | HeadRules:
     """A model's relations in words, with the `accuracy` that it keeps if it uses those words. Print them.
 
     For `pair_net` they are a `PairRule`: a few nested rules on how two objects differ. For a PrediNet they are

@@ -124,12 +124,12 @@ def summarise(rows: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
     tolerance = np.maximum(LEAST_TOLERANCE, 2 * cells["paper_sd"])
     agreement = pd.Series(np.select([gap > tolerance, gap < -tolerance], ["above", "below"], "agrees"))
     in_paper = cells["paper"].notna()
+    chance = cells["benchmark"].map(CHANCE.get).astype(float)
     higher = np.maximum(cells["mean"], cells["paper"])
     cells = cells.assign(
         agreement=agreement.where(in_paper),
         reached=agreement.ne("below").where(in_paper),
-        at_chance=agreement.eq("agrees")
-        & (higher <= cells["benchmark"].map(CHANCE.get).astype(float) + LEAST_TOLERANCE),
+        at_chance=agreement.eq("agrees") & (higher <= chance + LEAST_TOLERANCE),
         stuck=cells["worst_stage1"] < STUCK_BELOW,
         no_gain=cells["mean"] <= cells["control"],
     )

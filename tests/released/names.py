@@ -87,6 +87,11 @@ def _handed_out(thing):
     return getattr(thing, "__annotations__", {}).get("return")
 
 
+def public_addresses():
+    exported = [f"{module}:{name}" for module in PUBLIC for name in import_module(module).__all__]
+    return [*exported, "srpr.settings:Recipe"]
+
+
 def classes_behind(addresses):
     """By name, each of srpr's classes that a user can get hold of through these addresses."""
     waiting = []
@@ -110,8 +115,7 @@ def _signature(thing):
 
 def released_names(root):
     """The signature, or None, of each public name; and the members in use of each class that a user can get hold of."""
-    addresses = [f"{module}:{name}" for module in PUBLIC for name in import_module(module).__all__]
-    addresses.append("srpr.settings:Recipe")
+    addresses = public_addresses()
     attributes = _attributes_read(root)
     classes = {}
     for name, cls in classes_behind(addresses).items():

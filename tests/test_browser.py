@@ -30,7 +30,8 @@ WIDTHS = {"desktop": 1280, "phone": 390}
 LEAST_SCALE = 0.5  # of a figure, at which its labels can be read
 EVERY_NOTEBOOK = pytest.mark.parametrize("name", sorted(path.name for path in NOTEBOOKS.glob("*.ipynb")))
 STUDY = "import srpr\nstudy = srpr.Study(profile, seed, out)"
-BAR = 'result = study.run(encoder="gt", reasoner="slot_predinet", recipe={"steps": 5000})'
+BAR = """enough_to_learn = {"steps": 5000, "batch_size": 16, "scenes": 5000, "test_scenes": 200}
+result = study.run(encoder="gt", reasoner="slot_predinet", benchmark="between_columns", recipe=enough_to_learn)"""
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 UNLOADED = "[...document.images].filter(image => !image.naturalWidth || !image.alt).map(image => image.src)"
 SCALES = "[...document.querySelectorAll('.cell_output img')].map(i => i.getBoundingClientRect().width / i.naturalWidth)"

@@ -7,6 +7,7 @@ from PIL import Image
 import srpr
 from srpr.data.tasks import with_data
 from srpr.experiments import resolve
+from tests.test_local_slots import dots
 from tests.test_own_images import LEARNS, squares
 
 
@@ -115,12 +116,5 @@ def test_scenes_at_twice_the_resolution_are_refused(tmp_path):
 
 @pytest.mark.parametrize("encoder", ["components", "local_sa"])
 def test_there_is_a_slot_for_each_object_of_the_fullest_test_scene(encoder):
-    def dots(objects, seed):
-        images = np.zeros((10, 36, 48, 3), np.uint8)
-        for number in range(objects):
-            top, left = 12 * (number // 4) + 3, 12 * (number % 4) + 3
-            images[:, top : top + 6, left : left + 6] = np.random.default_rng(seed).integers(100, 256, (10, 1, 1, 3))
-        return srpr.LabelledScenes(images=images, labels=np.arange(10) % 2)
-
     task = srpr.Task("dots", dots(3, 0), dots(3, 1), more_tests={"crowded": dots(12, 2)})
     assert srpr.Experiment(encoder=encoder, reasoner="pair_net", benchmark=task).stage1().recipe.slots == 12

@@ -8,6 +8,8 @@ import pytest
 import srpr
 from srpr.analysis.segmentation import all_found, fg_ari
 from srpr.data.regions import salience
+from srpr.data.tasks import with_data
+from srpr.experiments import resolve
 from srpr.models import Components
 from srpr.models.local.frames import Frames
 from srpr.models.local.survey import survey
@@ -143,16 +145,58 @@ def test_the_shipped_slots_hold_a_striped_square_whole_and_part_touching_pieces(
     assert ours > 0.96 and regions < 0.9
 
 
-def test_components_are_the_largest_regions():
+def test_components_are_the_regions_from_the_largest_down():
     image = np.zeros((1, 20, 30, 3), np.uint8)
     image[0, 2:5, 2:5] = (255, 0, 0)
     image[0, 5:10, 5:10] = (0, 255, 0)  # it meets the first at a corner only
     image[0, 12:16, 20:24] = (0, 0, 255)
-    with pytest.warns(srpr.SrprWarning, match="more objects than these 2 slots"):
-        found = Components(slots=2, width=32, object_size=5.0).segment(image)
-    assert found.attention.sum((2, 3)).tolist() == [[25, 16]]
-    assert np.allclose(found.places[0], [(7, 7), (21.5, 13.5)], atol=1e-4)
-    assert np.allclose(found.looks[0, :, :3], [(-1, 1, -1), (-1, -1, 1)], atol=1e-4)
+    found = Components(slots=3, width=32, object_size=5.0).segment(image)
+    assert found.attention.sum((2, 3)).tolist() == [[25, 16, 9]]
+    assert np.allclose(found.places[0], [(7, 7), (21.5, 13.5), (3, 3)], atol=1e-4)
+    assert np.allclose(found.looks[0, :, :3], [(-1, 1, -1), (-1, -1, 1), (1, -1, -1)], atol=1e-4)
+    with pytest.raises(srpr.SrprError, match="3 objects, and there are only 2 slots"):
+        Components(slots=2, width=32, object_size=5.0).segment(image)
+
+
+def dots(objects, seed):
+    images = np.zeros((10, 36, 48, 3), np.uint8)
+    for number in range(objects):
+        top, left = 12 * (number // 4) + 3, 12 * (number % 4) + 3
+        images[:, top : top + 6, left : left + 6] = np.random.default_rng(seed).integers(100, 256, (10, 1, 1, 3))
+    return srpr.LabelledScenes(images=images, labels=np.arange(10) % 2)
+
+
+@pytest.mark.parametrize("encoder", ["components", "local_sa"])
+def test_too_few_slots_are_refused_before_any_training(tmp_path, encoder):
+    model = {"encoder": encoder, "reasoner": "pair_net", "profile": "smoke", "recipe": {"slots": 4}}
+    fuller_later = (srpr.Task("few", dots(3, 0)), srpr.Task("many", dots(5, 1)))
+    for benchmark in (fuller_later, "soc"):
+        with pytest.raises(srpr.SrprError, match="[56] objects, and there are only 4 slots"):
+            srpr.run(srpr.Experiment(**model, benchmark=benchmark), tmp_path / "out")
+    with pytest.raises(srpr.SrprError, match=r"srpr.pretrain\(images, slots=5\)"):
+        srpr.pretrain(dots(5, 1), slots=4, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_trained_slots_refuse_a_picture_with_more_objects(slots, tmp_path):
+    task = srpr.Task("dots", dots(3, 0), dots(3, 1), more_tests={"crowded": dots(9, 2)})
+    with pytest.raises(srpr.SrprError, match="9 objects, and there are only 8 slots"):
+        srpr.run(srpr.Experiment(encoder=slots, reasoner="pair_net", benchmark=task), tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+    task = srpr.Task("dots", dots(3, 0), dots(3, 1))
+    result = srpr.run(srpr.Experiment(encoder="components", benchmark=task, profile="smoke"), tmp_path)
+    assert result.predict(dots(8, 2)).shape == (10,)
+    with pytest.raises(srpr.SrprError, match="9 objects, and there are only 8 slots"):
+        result.predict(dots(9, 2))
+
+
+def test_fuller_scenes_in_one_of_our_tasks_get_slots_of_their_own():
+    images = np.pad(dots(12, 0).images, ((0, 0), (6, 6), (0, 0), (0, 0)))
+    experiment = srpr.Experiment(encoder="local_sa", reasoner="pair_net", benchmark="loose_same")
+    tasks = with_data(experiment.tasks, srpr.LabelledScenes(images=images, labels=np.arange(10) % 2))
+    (first,) = resolve.stages(experiment, tasks)
+    assert first.pretraining.slots == 12 and first.pretraining.data
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from srpr.data.tasks import generate
 from srpr.errors import SrprError, check_choice
 from srpr.experiments.slots import SHIPPED, images_fingerprint, load_slots
 from srpr.models.encoders.found_objects import ITERATIONS, SLOTS
+from srpr.models.local.found import check_room
 from srpr.models.local.local_slots import LocalSlots
 from srpr.models.local.looks import widths_of_looks
 from srpr.models.local.survey import LEAST_OBJECT_SIZE, SURVEYED, most_objects, survey, surveyed
@@ -41,21 +42,26 @@ def survey_once(images: Images, slots: int, hint: float | None) -> Local:
     return survey(images, slots, hint)
 
 
-@cached(LRUCache(_REMEMBERED), key=lambda images, hint: (images_fingerprint(images), hint))
-def _most_objects_once(images: Images, hint: float | None) -> int:
-    return most_objects(images, MAX_SLOTS + 1, hint)
+@cached(LRUCache(_REMEMBERED), key=lambda images, limit, hint: (images_fingerprint(images), limit, hint))
+def _most_objects_once(images: Images, limit: int, hint: float | None) -> int:
+    return most_objects(images, limit, hint)
 
 
-def slots_for(sets: Sequence[Images], hint: float | None = None) -> int:
-    """The default number of slots for some sets of a user's images: 8, or one for each object of the fullest."""
-    check_sizes(SLOTS, SLOT_WIDTH, hint)
-    most = max(_most_objects_once(images, hint) for images in sets)
+def slots_for(sets: Sequence[Images], hint: float | None = None, chosen: int | None = None) -> int:
+    """The number of slots for some sets of images: 8, or one for each object of the fullest.
+
+    A `chosen` number holds if it is enough. Only objects that lie apart count against it, as the others are estimated.
+    """
+    check_sizes(chosen or SLOTS, SLOT_WIDTH, hint)
+    most = max(_most_objects_once(images, chosen or MAX_SLOTS + 1, hint) for images in sets)
     if most > MAX_SLOTS:
         raise SrprError(
             f"Some images have more than {MAX_SLOTS} objects, and there can be no more slots than that. "
-            'Use encoder="cnn", or give `slots` yourself to keep only some of the objects.'
+            'Use encoder="cnn", or a pretrained network through srpr.Frozen.'
         )
-    return max(SLOTS, most)
+    slots = chosen or max(SLOTS, most)
+    check_room(most, slots)
+    return slots
 
 
 @cache

@@ -42,7 +42,7 @@ class _Hints(Settings):
 
 def _local_kind(pixels: Images, hints: _Hints) -> Pretraining:
     steps = hints.steps or PROFILES[_PROFILE].local_slot_steps
-    slots = hints.slots or local.slots_for([pixels], hints.object_size)
+    slots = local.slots_for([pixels], hints.object_size, hints.slots)
     return local.on_given("images", pixels, len(pixels), steps, hints.seed, hints.object_size, slots=slots)
 
 

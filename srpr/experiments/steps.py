@@ -147,10 +147,9 @@ class _Finder(Step):
     cached_from = 1000
 
     def _with_enough_slots(self, recipe: Recipe, chosen: Choices, tasks: Sequence[Task]) -> Recipe:
-        images = [scenes.images for task in tasks if not task.is_ours for scenes in scenes_at_hand(task)]
-        if "slots" in chosen.recipe or not images:
-            return recipe
-        return recipe.changed(slots=local.slots_for(images, recipe.object_size))
+        fixed = recipe.slots if "slots" in chosen.recipe or isinstance(chosen.encoder, Pretrained) else None
+        images = [scenes.images for task in tasks if fixed or not task.is_ours for scenes in scenes_at_hand(task)]
+        return recipe.changed(slots=local.slots_for(images, recipe.object_size, fixed)) if images else recipe
 
     def problem(self, model: Any, images: Images, trained_on: Shape | None) -> str | None:
         if trained_on is None or images.shape[1:3] == trained_on:
@@ -172,12 +171,12 @@ class LocalSlotAttention(_Finder):
     pretrains = True
 
     def completed(self, settings: Stage1, chosen: Choices, tasks: Sequence[Task]) -> Stage1:
+        recipe = self._with_enough_slots(settings.recipe, chosen, tasks)
         if isinstance(chosen.encoder, Pretrained):
             return settings
         task = tasks[0]
-        recipe = self._with_enough_slots(settings.recipe, chosen, tasks)
         sizes = recipe.model_dump(include=_LOCAL_SIZES)
-        if task.dataset and self._ours_suit(task):
+        if task.dataset and self._ours_suit(task, recipe.slots):
             found = local.on_generated(
                 chosen.profile, task.dataset.unlabelled, chosen.seed, recipe.object_size, **sizes
             )
@@ -188,13 +187,14 @@ class LocalSlotAttention(_Finder):
         found = found.changed(schedule=found.schedule.changed(**chosen.pretraining))
         return settings.changed(recipe=recipe, pretraining=found)
 
-    def _ours_suit(self, task: Task) -> bool:
+    def _ours_suit(self, task: Task, slots: int) -> bool:
         """Whether slots that learned from its dataset's generated images suit a task's."""
         if not (task.dataset and task.dataset.unlabelled) or new_image_shape(task):
             return False
         if task.train is None:
             return True
-        return not redrawing_problem(local.pretrained_local(task.dataset.unlabelled), task.sample.images)
+        ours = local.pretrained_local(task.dataset.unlabelled)
+        return slots <= ours.slot_shape[0] and not redrawing_problem(ours, task.sample.images)
 
     def problem(self, model: Any, images: Images, trained_on: Shape | None) -> str | None:
         return super().problem(model, images, trained_on) or redrawing_problem(model, images)

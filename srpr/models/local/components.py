@@ -12,10 +12,10 @@ from srpr.models.local.seeds import Picture
 
 
 class Components(ObjectFinder):
-    """The largest regions of an image, read as `local_sa` reads its slots, but through a fixed random map.
+    """The regions of an image, read as `local_sa` reads its slots, but through a fixed random map.
 
     Args:
-        slots: How many regions to keep.
+        slots: How many regions an image may have.
         width: How many numbers an object's looks take.
         object_size: Roughly how wide an object is, in pixels. Looks are read within about that distance of its centre.
     """

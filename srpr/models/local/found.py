@@ -1,6 +1,5 @@
 """What `local_sa` and `components` say of some images. Both are built on `ObjectFinder`."""
 
-import warnings
 from abc import abstractmethod
 from math import prod
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, PyTree, UInt8
 
 from srpr.data.pixels import as_pixels
 from srpr.data.regions import Regions, Salience, connected_regions, has_plain_background, salience
-from srpr.errors import SrprError, SrprWarning
+from srpr.errors import SrprError
 from srpr.models.batching import in_batches
 from srpr.models.local.frames import Frames, Windows
 from srpr.models.local.looks import Looks, object_rows
@@ -59,7 +58,7 @@ class Held(NamedTuple):
 
 
 class Outlined(NamedTuple):
-    """The largest regions of one image that are objects, or clumps of them. There is room for one for each slot."""
+    """The regions of one image that are objects, or clumps of them. There is room for one for each slot."""
 
     numbers: UInt8[Array, "height width"]  # each pixel's region, from 1, or 0 for none
     centres: Float[Array, "slots 2"]
@@ -83,6 +82,15 @@ def check_backgrounds(images: Images) -> None:
         )
 
 
+def check_room(objects: int, slots: int) -> None:
+    """Refuse an image that has more objects than slots, since whatever reads the slots would never see the rest."""
+    if objects > slots:
+        raise SrprError(
+            f"An image has {objects} objects, and there are only {slots} slots. Train with {objects} or more, as in "
+            f'recipe={{"slots": {objects}}} or srpr.pretrain(images, slots={objects}).'
+        )
+
+
 def object_regions(images: Images, seen: Salience, object_size: float) -> Regions:
     """The connected regions, without specks of noise. A small region counts if it stands out clearly."""
     regions = connected_regions(images, seen)
@@ -99,7 +107,7 @@ def as_picture(
 
 
 class ObjectFinder(eqx.Module):
-    """Finds up to `slot_shape[0]` objects in an image of any size. Nothing in it is random."""
+    """Finds up to `slot_shape[0]` objects in an image of any size, and refuses more. Nothing in it is random."""
 
     slot_shape: tuple[int, int] = eqx.field(static=True)  # how many slots, and how wide
     object_size: float = eqx.field(static=True)  # pixels
@@ -116,19 +124,15 @@ class ObjectFinder(eqx.Module):
         """The fields of `Outlined`, for each image."""
         slots = self.slot_shape[0]
         regions = object_regions(images, seen, self.object_size)
-        has_room = regions.ranks < slots
-        if not has_room.all():
-            message = f"Some images have more objects than these {slots} slots can hold. Train with more `slots`."
-            warnings.warn(message, SrprWarning, stacklevel=4)
+        check_room(int(regions.numbers.max()), slots)
 
         def by_slot(values: np.ndarray) -> np.ndarray:
             table = np.zeros((len(images), slots, *values.shape[1:]), values.dtype)
-            table[regions.image[has_room], regions.ranks[has_room]] = values[has_room]
+            table[regions.image, regions.ranks] = values
             return table
 
-        numbers = np.where(regions.numbers <= slots, regions.numbers, 0).astype(np.uint8)
-        fields = (regions.centres.astype(np.float32), regions.is_line, has_room)
-        return [numbers, *map(by_slot, fields)]
+        fields = (regions.centres.astype(np.float32), regions.is_line, np.ones_like(regions.is_line))
+        return [regions.numbers.astype(np.uint8), *map(by_slot, fields)]
 
     def segment(
         self, images: ArrayLike, seed: int = 0, iteration: int | None = None, by_row: bool = False

@@ -62,8 +62,8 @@ def test_the_examples_of_your_own_images_run_on_such_files(tmp_path, monkeypatch
     assert len(names["clevr_train"]) == 4
 
 
-def test_the_models_train_in_a_loop_of_the_users():
-    assert run_examples("models.md")["loss"] < 0.35  # half of chance's
+def test_the_models_train_on_a_loss_of_the_users():
+    assert run_examples("models.md")["curve"][-1]["loss"] < 0.35  # half of chance's
 
 
 def test_the_extension_and_the_task_of_the_manual_run(tmp_path):
@@ -88,3 +88,14 @@ def test_the_manual_names_every_export():
     api = (DOCS / "api.md").read_text(encoding="utf-8") + (DOCS / "extending.md").read_text(encoding="utf-8")
     unnamed = {name for name in srpr.__all__ if f"srpr.{name}" not in api}
     assert unnamed == {"Result", "Pretrained"}  # these are returned, and never made by hand
+
+
+def test_each_link_to_a_section_of_the_manual_finds_its_heading():
+    root = DOCS.parent
+    for source in [*root.glob("*.md"), *DOCS.glob("*.md"), *root.glob("notebooks/*.ipynb")]:
+        for file, section in re.findall(r"\]\(([\w./]+\.md)?#([\w-]+)\)", source.read_text(encoding="utf-8")):
+            page = source.parent / file if file else source
+            if page.suffix == ".md":
+                headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.M)
+                anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+                assert section in anchors, f"{source.name} links to {page.name}#{section}"

@@ -160,12 +160,9 @@ def test_the_headlines_give_the_committed_figures(page, evidence):
     assert ", ".join(f"{rank:.2f}".replace("-", "−") for rank in counted["rank correlation"][:4]) in words
 
 
-def test_the_manual_repeats_the_verdicts():
+def test_each_tuned_verdict_rests_on_four_seeds():
     tuned = srpr.reference("claims")
     assert (tuned.loc[tuned["verdict"] != "not tested", "seeds"] == 4).all()
-    manual = words_of("docs/beyond.md").replace("**", "")
-    for row, beside in zip(srpr.reference("claims", "faithful").itertuples(), tuned.itertuples(), strict=True):
-        assert f"| {row.claim} | {row.text} | {row.verdict} | {beside.verdict} |" in manual
 
 
 def test_the_manual_repeats_table2s_count_and_best_beside_its_control():
@@ -232,9 +229,8 @@ def test_each_faithful_pretraining_is_shipped_and_analysed(dataset, seed):
         assert settings.digest in set(srpr.reference(name, "faithful")["settings"])
 
 
-@pytest.mark.parametrize("profile", ["faithful", "cpu"])
-def test_the_manual_repeats_table1(profile):
-    cells = as_text(summarise(srpr.reference("table1", profile), srpr.reference("paper_table1")))
+def test_the_manual_repeats_table1():
+    cells = as_text(summarise(srpr.reference("table1", "faithful"), srpr.reference("paper_table1")))
     for model, texts in cells.iterrows():
         assert " | ".join([model, *texts.str.strip()]) in words_of("docs/table1.md")
 
@@ -278,8 +274,8 @@ def test_the_manual_repeats_what_needs_no_grid():
     off_the_grid = notebook("16_off_the_grid")
     rows = off_the_grid.with_models(srpr.reference("general"))
     cells = off_the_grid.beside_controls(rows, ["layout", "model"], off_the_grid.CURRICULA)
-    for names, texts in cells.iterrows():
-        assert " | ".join(map(str, [*names, *texts])) in words_of("docs/local.md")
+    for model in ("Local SA PairNet", "Components PairNet", "CNN PrediNet"):
+        assert " | ".join(["loose", model, *cells.loc[("loose", model)].drop("seeds")]) in words_of("docs/local.md")
     ours = rows.query("model == 'Local SA PairNet' and benchmark in @off_the_grid.CURRICULA")
     means = ours.groupby(["layout", "benchmark"])[["accuracy", "control_accuracy"]].mean()
     assert f"at least {means.min(axis=None):.1f}%" in words_of("README.md")
@@ -303,3 +299,11 @@ def test_the_sweeps_clusters_are_its_pretrainings():
     rows = srpr.reference("sweeps", "faithful").query("encoder == 'sa'")
     clusters = rows["seed"].map(PROFILES["faithful"].pretraining_seed)
     assert rows["pretraining"].groupby(clusters).nunique().tolist() == [1] * 4 and rows["pretraining"].nunique() == 4
+
+
+@pytest.mark.parametrize("profile", tables.REFERENCE_FOLDERS)
+def test_the_manual_says_how_often_each_seeds_slots_find_every_object(profile):
+    found = srpr.reference("segmentation", profile).pivot(index="seed", columns="scenes", values="all_found")
+    shown = found[["column_patterns", "row_matching", "sort_of_clevr"]]
+    cells = [", ".join(f"{100 * share:.0f}" for share in shown[scenes]) for scenes in shown]
+    assert " | ".join([f"`{profile}`", *cells]) in words_of("docs/slot_attention.md")

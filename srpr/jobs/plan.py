@@ -40,7 +40,7 @@ def scheduling_of(notebook: Path) -> Scheduling:
         field = ".".join(map(str, ["srpr", *first["loc"]]))
         raise SrprError(
             f"The metadata of {notebook} is wrong at {field}: {first['msg']}. "
-            f"Keep to the fields {', '.join(Scheduling.model_fields)}, which the manual's clusters.md describes."
+            f"Keep to the fields {', '.join(Scheduling.model_fields)}, which the manual's extending.md describes."
         ) from None
 
 

@@ -33,7 +33,7 @@ from srpr.store.files import write
 from srpr.store.places import NOTEBOOKS, NUMBERED, PACKAGE, REFERENCE
 
 _THEME = Path(__file__).parent / "theme"
-_FIRST_IN_MANUAL = ("api", "extending", "your_images", "models", "profiles", "departures")  # the rest go by name
+_FIRST_IN_MANUAL = ("commands", "api", "extending", "your_images", "models", "profiles")  # the rest go by name
 _TITLE = re.compile(r"\A\s*# (.*)\n?")
 _SECTION = re.compile(r"(?<=\]\()([^()\s#:]*#)([^()\s]+)(?=\))")  # a relative link's file, and its section
 _UNSAFE = re.compile(r"[^\w.-]")  # in the name of a page

@@ -1,4 +1,4 @@
-"""Each profile's ways of pretraining Slot Attention, by dataset. docs/slot_attention.md gives the reasons."""
+"""Each profile's ways of pretraining Slot Attention, by dataset. docs/departures.md gives the reasons."""
 
 from math import sqrt
 from typing import Literal

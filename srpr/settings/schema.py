@@ -52,7 +52,7 @@ class Schedule(Settings):
 
 
 class Recipe(Schedule, EncoderSizes):
-    """A schedule, the amount of data, and the sizes of one model. docs/api.md says which part reads each size."""
+    """A schedule, the amount of data, and the sizes of one model. docs/profiles.md says what each field sets."""
 
     scenes: PositiveInt
     test_scenes: PositiveInt

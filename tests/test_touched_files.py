@@ -47,6 +47,11 @@ HARMFUL = {
     "decimal mark is unclear": CLEAN.replace(",", ";").replace("87.98", "1,234"),
     "line 2 has 'GT ' as its encoder": CLEAN.replace("0,gt", "0,GT "),
     "line 2 has 'CPU' as its profile": CLEAN.replace("cpu", "CPU"),
+    "line 2 has 'cpu.' as its profile, which srpr spells 'cpu'": CLEAN.replace("cpu", "cpu."),
+    "line 2 has 'ｇｔ' as its encoder, which srpr spells 'gt'": CLEAN.replace("gt", "ｇｔ"),
+    "line 3 has 'Mine.' as its reasoner": CLEAN.replace("predinet", "Mine", 1).replace("predinet", "Mine."),
+    "line 3 has '１' as its seed": CLEAN.replace("cpu,1", "cpu,１"),
+    "line 3 has 'n/a' as its seed": CLEAN.replace("cpu,1", "cpu,n/a"),
     "line 4 has no seed": CLEAN + "mean,,,,,,89.24\n",
     "line 3 has the same profile": CLEAN.replace("cpu,1", "cpu,0"),
     "two columns are named 'seed'": CLEAN.replace("settings", "seed"),
@@ -98,7 +103,7 @@ def test_a_merge_never_loses_a_cell(tmp_path, text):
     except srpr.SrprError:
         assert path.read_bytes() == text.encode()
     else:
-        assert all(line in path.read_text() for line in text.splitlines())
+        assert all(line in path.read_text(encoding="utf-8") for line in text.splitlines())
 
 
 @pytest.mark.skipif(not RESAVED.exists(), reason=f"there are no resaved tables in {RESAVED}")

@@ -167,11 +167,19 @@ def _check_words(numbers: Numbers, words: Classes, place: Place) -> None:
             raise SrprError(f"{found}, but most labels are whole numbers. {_IF_MEANT}")
 
 
-def _plain(word: str) -> str:
-    """A word without what a hand varies: capitals, unseen characters, the joins, a last stop and leading zeros."""
+def without_slips(word: str) -> str:
+    """A word without what nobody means to type: wide letters, unseen characters, further spaces and a last stop.
+
+    Args:
+        word: a label, or a name in a table.
+    """
     seen = [letter for letter in unicodedata.normalize("NFKC", word) if unicodedata.category(letter) != "Cf"]
-    spaced = re.sub(r"(?<=\w)[_-](?=\w)", " ", "".join(seen).casefold())
-    plain = " ".join(spaced.split()).rstrip(".,;")
+    return " ".join("".join(seen).split()).rstrip(".,;")
+
+
+def _plain(word: str) -> str:
+    """A word without what a hand varies: slips, capitals, the joins and leading zeros."""
+    plain = re.sub(r"(?<=\w)[_-](?=\w)", " ", without_slips(word).casefold())
     return str(int(plain)) if plain.isdecimal() else plain
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from srpr.analysis.summary import SHIPPED_RUN
+from srpr.data.labels import without_slips
 from srpr.data.sheets import read_rows
 from srpr.data.tasks import BENCHMARKS
 from srpr.errors import SrprError
@@ -26,6 +27,7 @@ _HASH = "settings"
 _STEP = "step"
 _OUR_NAMES = {"profile": PROFILES, "benchmark": BENCHMARKS, **TABLES}  # by column
 _NAME_COLUMNS = ("profile", "encoder", "reasoner", "benchmark", "task", VARIANT)  # text, even if they spell a number
+_NUMBER_KEYS = ("seed", _STEP, "strength", "learning_rate", "missing")  # other keys may mix names with numbers
 _FLOAT_FORMAT = "%.6g"
 _TEXT_MARK = "'"  # before a cell, it keeps a spreadsheet from taking it for a formula or a number
 _FORMULA = re.compile(r"\s*[=+@-]")
@@ -154,7 +156,9 @@ def _check(sheet: pd.DataFrame, layout: Layout, path: Path) -> None:
         raise _refusal(path, f"its column {layout.measure!r} has been deleted or renamed")
     for name, cells in sheet.items():
         is_key = name in layout.keys
-        spoiled = _spoiled_numbers(cells, is_key) if name not in (_HASH, *_NAME_COLUMNS) else set()
+        may_mix = is_key and name not in _NUMBER_KEYS
+        spoiled = _spoiled_numbers(cells, may_mix) if name not in (_HASH, *_NAME_COLUMNS) else set()
+        retyped = _retyped_names(cells) if is_key else {}
         for line, padded in cells.items():
             cell = padded.strip()
             found = f"line {line} has {padded!r} as its {name}"
@@ -164,27 +168,40 @@ def _check(sheet: pd.DataFrame, layout: Layout, path: Path) -> None:
                 raise _refusal(path, f"{found}, where a number such as 1234.5 belongs")
             if name == _HASH and _LIKE_A_NUMBER.fullmatch(cell) and not _WHOLE_HASH.fullmatch(cell):
                 raise _refusal(path, f"{found}: a spreadsheet has made a run's hash a number. Import it as text")
-            in_other_capitals = cell != cell.lower() and cell.lower() in _OUR_NAMES.get(str(name), ())
-            if is_key and in_other_capitals and _was_retyped(sheet.loc[line], str(name), path):
-                raise _refusal(path, f"{found}, which srpr spells {cell.lower()!r}")
+            if cell in retyped and not _is_a_users_name(sheet.loc[line], str(name), path):
+                raise _refusal(path, f"{found}, which srpr spells {retyped[cell]!r}")
 
 
-def _spoiled_numbers(cells: pd.Series, is_key: bool) -> set[str]:
-    """A column that is mostly numbers must hold nothing else. A key may mix names with numbers."""
+def _spoiled_numbers(cells: pd.Series, may_mix: bool) -> set[str]:
+    """A column that is mostly numbers must hold nothing else, unless it may mix names with numbers."""
     filled = [cell.strip() for cell in cells if cell.strip()]
     others = [cell for cell in filled if not _NUMBER.fullmatch(cell)]
     words = [cell for cell in others if cell != _unmarked(cell) or not _LIKE_A_NUMBER.fullmatch(cell)]
-    most_words = 0 if is_key else len(filled) / 2
+    most_words = 0 if may_mix else len(filled) / 2
     return set(others) if len(words) <= most_words else set()
 
 
-def _was_retyped(row: pd.Series, column: str, path: Path) -> bool:
-    """A user's own class may be called GT. But srpr pads no name, and a run's folder spells the names that it used."""
+def _retyped_names(cells: pd.Series) -> dict[str, str]:
+    """The names that are other spellings of one of srpr's, or of one in the same column, each with that one."""
+    names = set(cells.str.strip())
+    ours = _OUR_NAMES.get(str(cells.name), ())
+    meant = {}
+    for name in names:
+        plain = without_slips(name)
+        if plain.lower() in ours:
+            meant[name] = plain.lower()
+        elif plain in names:
+            meant[name] = plain
+    return {name: other for name, other in meant.items() if other != name}
+
+
+def _is_a_users_name(row: pd.Series, column: str, path: Path) -> bool:
+    """A user's own class may be called GT. But srpr makes no slips, and a run's folder spells the names it used."""
     name = str(row[column])
-    if column == "profile" or name != name.strip():
-        return True
+    if column == "profile" or name != without_slips(name):
+        return False
     runs = (path.parent / "store").glob("*-seed*")
-    return any(name.lower() in run.name.split("-") for run in runs if run.name.endswith(f"-{row.get(_HASH)}"))
+    return not any(name.lower() in run.name.split("-") for run in runs if run.name.endswith(f"-{row.get(_HASH)}"))
 
 
 def read_table(path: Path, layout: Layout) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import srpr
+from srpr.data.tasks import with_data
 from srpr.experiments import resolve
 from srpr.settings.schema import Plateau
 
@@ -87,6 +88,17 @@ def test_slots_that_have_seen_a_test_picture_are_refused(tmp_path):
         srpr.run(srpr.Experiment(encoder=slots, benchmark=srpr.Task("t", scenes)), tmp_path / "unused")
     assert not (tmp_path / "unused").exists()
     planned(srpr.Task("t", scenes, noise(10, 1)), encoder=slots)
+
+
+def test_slots_of_ours_that_learn_from_a_users_test_picture_are_refused(tmp_path):
+    experiment = srpr.Experiment(encoder="sa", benchmark="soc", profile="smoke")
+    pretrained_on = srpr.sort_of_clevr(experiment.stage1().pretraining.scenes, split="train")
+    train, test = (srpr.sort_of_clevr(20, seed=1, split=split) for split in ("train", "test"))
+    with pytest.raises(srpr.SrprError, match='hold 7 of the test scenes.*split="test"'):
+        srpr.run(experiment, tmp_path / "unused", data=(train, pretrained_on[:7]))
+    assert not (tmp_path / "unused").exists()
+    (first,) = resolve.stages(experiment, with_data(experiment.tasks, (pretrained_on, test)))
+    assert first.pretraining == experiment.stage1().pretraining
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,11 @@ from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import UInt64
 
 from srpr.data.splits import checksums
 from srpr.data.task import Amount, Task, settled
+from srpr.data.tasks import TASKS, generate
 from srpr.errors import SrprError
 from srpr.experiments import local
 from srpr.experiments.choices import Choices
@@ -18,11 +20,13 @@ from srpr.experiments.steps import new_image_shape, scenes_at_hand, step_of
 from srpr.models.convolution import map_side
 from srpr.models.part import Part
 from srpr.models.parts import encoder_part, extensions_of, host_of, reasoner_part, revisions
-from srpr.settings import PROFILES, Recipe, Stage1, Stage2
+from srpr.settings import PROFILES, Pretraining, Recipe, Stage1, Stage2
 from srpr.settings.own import OwnPart, name_of
 from srpr.settings.pretrainings import LOCAL
 from srpr.settings.sizes import EncoderSizes, convolution_for
+from srpr.store.encoded import encoded_once
 from srpr.store.runs import Store
+from srpr.training.pretraining import pretraining_task
 
 Stages = tuple[Stage1] | tuple[Stage1, Stage2]
 _ENCODER_SIZES = tuple(EncoderSizes.model_fields)
@@ -136,8 +140,10 @@ def plan(chosen: Choices, tasks: Sequence[Task], store: Store | None = None) -> 
     """All that a run needs to know. A user's faulty part or scenes are refused here."""
     (first, *later), tasks = without_code(chosen, tasks)
     _check_extensions(first, tasks)
-    if isinstance(chosen.encoder, Pretrained):
+    if isinstance(chosen.encoder, Pretrained) and chosen.encoder.settings.data:
         _check_unseen(chosen.encoder, [first, *later], tasks)
+    elif first.pretraining:
+        _check_not_generated(first.pretraining, tasks)
     first = with_own_code(first, tasks[0], store)
     return Plan((first, later[0].changed(source=first)) if later else (first,), tasks)
 
@@ -177,6 +183,27 @@ def _check_unseen(slots: Pretrained, settings: Sequence[Stage1 | Stage2], tasks:
                 f"These slots were pretrained on {seen:,} of the test scenes of {task.name}. Pretrain on the training "
                 f'scenes alone, as in srpr.pretrain(task.train), or use encoder="{slots}", which does so.'
             )
+
+
+def _check_not_generated(slots: Pretraining, tasks: Sequence[Task]) -> None:
+    """Slots of srpr's have learned from generated training scenes, and a user may have made the same ones."""
+    if slots.data:
+        return
+    source = TASKS[pretraining_task(slots)]
+    for task in tasks:
+        tests = task.given.tests if task.given else []
+        alike = [scenes for scenes in tests if scenes.content.shape[1:] == source.sample.content.shape[1:]]
+        seen = sum(int(np.isin(checksums(scenes), _generated_checksums(slots)).sum()) for scenes in alike)
+        if seen:
+            raise SrprError(
+                f"The slots are pretrained on srpr's training scenes, which hold {seen:,} of the test scenes of "
+                f'{task.name}. Give a (train, test) pair, with test scenes that were generated with split="test".'
+            )
+
+
+def _generated_checksums(slots: Pretraining) -> UInt64[np.ndarray, " n"]:
+    asked = (pretraining_task(slots), slots.scenes, slots.seed, "train")
+    return encoded_once(lambda: checksums(generate(*asked)), model=None, described=asked)
 
 
 def _check_scenes(chosen: Choices, tasks: Sequence[Task]) -> None:

@@ -5,8 +5,10 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import InitVar
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
@@ -17,6 +19,7 @@ from srpr.experiments import grids
 from srpr.experiments.sending import packed
 from srpr.store.files import locked
 from tests.notebook_stubs import wait_until
+from tests.test_identity import Mine
 
 GT = {"encoder": "gt", "reasoner": "slot_predinet", "profile": "smoke"}
 
@@ -140,12 +143,48 @@ def test_what_cannot_be_sent_runs_in_the_caller(tmp_path, capsys, fault):
 def test_a_notebooks_class_arrives_with_its_post_init():
     class Doubled(eqx.Module):
         value: float
+        times: InitVar[int] = 2
 
-        def __post_init__(self):
-            self.value = 2 * self.value
+        def __post_init__(self, times):
+            self.value = times * self.value
 
-    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer)(3.0).value)"
-    assert subprocess.run([sys.executable, "-c", code], input=packed(Doubled), capture_output=True).stdout == b"6.0\n"
+    code = "import pickle, sys; sent = pickle.load(sys.stdin.buffer); print(sent(3.0).value, sent(3.0, 5).value)"
+    done = subprocess.run([sys.executable, "-c", code], input=packed(Doubled), capture_output=True)
+    assert done.stdout == b"6.0 15.0\n", done.stderr
+
+
+def test_a_notebooks_init_var_and_custom_vjp_train_as_they_do_in_one_process(tmp_path):
+    @jax.custom_vjp
+    def backwards(values):
+        return values
+
+    backwards.defvjp(lambda values: (values, None), lambda _, gradient: (-gradient,))
+
+    class Reversed(Mine):
+        def __call__(self, objects, training):
+            return backwards(super().__call__(objects, training))
+
+    class Generated(eqx.Module):
+        objects: InitVar[int]
+        features: InitVar[int]
+        key: InitVar[jax.Array]
+        weight: jax.Array | None = None
+
+        def __post_init__(self, objects, features, key):
+            self.weight = jax.random.normal(key, (features, 4))
+
+        def __call__(self, objects, training):
+            return objects.sum(0) @ self.weight
+
+    grid = [srpr.Experiment(**ONE_STAGE | {"reasoner": reasoner}) for reasoner in (Reversed, Generated)]
+    table = srpr.run_many(grid, tmp_path / "many", jobs=2)
+    assert set(srpr.list_runs(tmp_path / "many")["folder"]) == set(table["folder"])
+    for experiment, folder in zip(grid, table["folder"], strict=True):
+        alone = srpr.run(experiment, tmp_path / "one").model.reasoner.weight
+        np.testing.assert_allclose(srpr.load(folder, Reversed, Generated).model.reasoner.weight, alone, atol=1e-6)
+
+    backwards.defvjp(lambda values: (values, None), lambda _, gradient: (gradient / 2,))
+    assert not table["folder"][0].endswith(grid[0].digest)
 
 
 def test_a_second_call_on_one_folder_waits_for_the_first(tmp_path):
@@ -189,6 +228,19 @@ def test_the_table_carries_the_sparsity_measures_under_the_priors_own_names(tmp_
     measures = srpr.ancillary(srpr.run(grid[1], tmp_path)).measures()
     assert table.iloc[1][list(measures)].tolist() == pytest.approx(list(measures.values()))
     pd.testing.assert_frame_equal(srpr.run_many(grid, tmp_path, jobs=1, sparsity=True), table)
+
+
+class HidingTheHeads(srpr.Extension):
+    def reasoner(self, reasoner, outputs, key):
+        return eqx.Partial(type(reasoner).__call__, reasoner), outputs
+
+
+def test_sparsity_is_refused_before_any_training_where_there_are_no_heads(tmp_path):
+    for headless in ({"reasoner": "mha"}, {"reasoner": Mine}, {"extensions": [HidingTheHeads]}):
+        grid = [srpr.Experiment(**ONE_STAGE | fields) for fields in ({}, headless, {"reasoner": "pair_net"})]
+        with pytest.raises(srpr.SrprError, match=r"`attention` method. experiments\[1\]"):
+            srpr.run_many(grid, tmp_path / "out", sparsity=True)
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(

@@ -19,9 +19,11 @@ from srpr.experiments import resolve
 from srpr.experiments.describe import varied_settings
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.grid_worker import Order, Report, cause, measures_of
+from srpr.experiments.own_code import untrained_reasoner
 from srpr.experiments.result import metrics_of, warn_if_poor
 from srpr.experiments.running import store_of
 from srpr.experiments.sending import packed
+from srpr.models.reasoners.pair_net import PairNet
 from srpr.progress import NO_BARS, progress_bar
 from srpr.store.places import output_folder
 from srpr.store.runs import Run, Store
@@ -44,6 +46,18 @@ def _checked(experiments: Iterable[Experiment], jobs: int | None) -> list[Experi
     if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
         raise SrprError(f"jobs must be a whole number, 1 or more, not {jobs!r}.")
     return listed
+
+
+def _check_measurable(listed: list[Experiment], stages: list[resolve.Stages]) -> None:
+    """Refuse a reasoner in which `srpr.ancillary` would find no relations, once it had been trained."""
+    one_of_each = {(first.reasoner, first.extensions, first.code): row for row, (first, *_) in enumerate(stages)}
+    for row in one_of_each.values():
+        reasoner = untrained_reasoner(stages[row][0], listed[row].tasks[0])
+        if not isinstance(reasoner, PairNet) and not callable(getattr(reasoner, "attention", None)):
+            raise SrprError(
+                "sparsity=True measures predinet, slot_predinet, pair_net, or a reasoner of your own with an "
+                f"`attention` method. experiments[{row}] has {type(reasoner).__name__}: run it in a call without."
+            )
 
 
 def _steps(runs: Iterable[Run]) -> str:
@@ -190,6 +204,8 @@ def run_many(
     store = Store(folder / "store")
     store.check()
     stages = [resolve.stages(experiment, experiment.tasks, store) for experiment in listed]
+    if sparsity:
+        _check_measurable(listed, stages)
     stores = [store_of(experiment, own[0], store, shipped) for experiment, own in zip(listed, stages, strict=True)]
     runs = [[home.at(stage) for stage in own] for home, own in zip(stores, stages, strict=True)]
     is_shipped = [shipped and home != store for home in stores]

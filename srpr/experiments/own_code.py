@@ -84,6 +84,20 @@ def _codes(settings: Stage1, blank: np.ndarray, answers: int, terms: list[LossTe
         raise SrprError(f"Taking the gradient of {names} failed with {type(error).__name__}: {error}") from error
 
 
+def _untrained_reading(settings: Stage1) -> tuple[Reading, Any]:
+    """How a stage reads its scenes, and the slots for that, as they are before any pretraining."""
+    reading = Reading.of(settings, None)
+    slots = reading.extended(untrained_slots(settings.pretraining)) if settings.pretraining else reading.slots()
+    return reading, slots
+
+
+def untrained_reasoner(settings: Stage1, task: Task) -> Any:
+    """The reasoner that a stage would train, within any extensions."""
+    reading, slots = _untrained_reading(settings)
+    inputs = reading.inputs(task.sample[:1], slots)
+    return build_network(settings, inputs, question_width=1, answers=task.answers).reasoner
+
+
 def with_own_code(settings: Stage1, task: Task | None = None, store: Store | None = None) -> Stage1:
     """The settings, with the fingerprint of any parts that are the user's own. A faulty part is refused here.
 
@@ -97,8 +111,7 @@ def with_own_code(settings: Stage1, task: Task | None = None, store: Store | Non
 
     task = task or TASKS[settings.task]
     scene = task.sample[:1]
-    reading = Reading.of(settings, None)
-    slots = reading.extended(untrained_slots(settings.pretraining)) if settings.pretraining else reading.slots()
+    reading, slots = _untrained_reading(settings)
     inputs = reading.inputs(scene, slots)
     blank = np.zeros_like(inputs)
     terms = _extension_terms(settings, task, reading, slots, blank)

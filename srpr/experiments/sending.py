@@ -35,9 +35,11 @@ def _until_filled_in(self: Any) -> None:
     """Stands in for a class's own `__init__` or `__post_init__`, whose presence Equinox notes as the class is made."""
 
 
-def _make_class(name: str, bases: tuple[type, ...], fields: dict[str, dict[str, Any]], initialisers: list[str]) -> type:
+def _make_class(
+    name: str, bases: tuple[type, ...], fields: dict[str, dict[str, Any]], init_vars: list[str], initialisers: list[str]
+) -> type:
     namespace: dict[str, Any] = {name: dataclasses.field(**options) for name, options in fields.items()}
-    namespace["__annotations__"] = dict.fromkeys(fields, Any)
+    namespace["__annotations__"] = dict.fromkeys(fields, Any) | dict.fromkeys(init_vars, dataclasses.InitVar)
     namespace |= dict.fromkeys(initialisers, _until_filled_in)
     return types.new_class(name, bases, exec_body=lambda body: body.update(namespace))
 
@@ -62,12 +64,14 @@ class _Pickler(cloudpickle.Pickler):
             return reduced
         cls: Any = obj
         declared = inspect.get_annotations(cls)
-        fields = {field.name: _options(field) for field in dataclasses.fields(cls) if field.name in declared}
+        init_vars = [name for name, kind in declared.items() if isinstance(kind, dataclasses.InitVar)]
+        names = {*init_vars, *(field.name for field in dataclasses.fields(cls))}
+        fields = {name: _options(cls.__dataclass_fields__[name]) for name in declared if name in names}
         attributes = {name: value for name, value in vars(cls).items() if name not in {*_MADE_WITH_THE_CLASS, *fields}}
         if cls.__dataclass_params__.init:  # it was generated from the fields, and will be again
             attributes.pop("__init__", None)
         initialisers = [name for name in ("__init__", "__post_init__") if name in attributes]
-        arguments = (cls.__name__, cls.__bases__, fields, initialisers)
+        arguments = (cls.__name__, cls.__bases__, fields, init_vars, initialisers)
         return _make_class, arguments, attributes, None, None, _fill_in
 
 

@@ -15,4 +15,4 @@ def check_choice(what: str, value: object, choices: Iterable[object]) -> None:
 
 
 class SrprWarning(UserWarning):
-    """The work goes on, but its result probably does not mean what the user expects."""
+    """A result that is true but poor. Whatever would give a wrong one is refused."""

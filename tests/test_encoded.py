@@ -1,12 +1,13 @@
 """The cache of encoded scenes saves work, stays within its bound, and changes no number."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import srpr
-from srpr.data.tasks import generate
+from srpr.data.tasks import TASKS, generate
 from srpr.experiments import inputs
 from srpr.experiments.slots import SHIPPED
 from srpr.store import encoded, places
@@ -65,3 +66,15 @@ def test_a_stage_reads_the_same_from_the_disk_and_in_part(cache, seed):
         np.testing.assert_array_equal(read.train.examples.inputs, plain[0][:first])
         np.testing.assert_array_equal([part.examples.inputs for part in read.held_out.values()], held_out)
     assert len(list(cache.rglob("*.npz"))) == 3
+
+
+def test_a_generator_that_has_changed_gets_no_scenes_of_the_old_one():
+    sizes = {"scenes": SCENES, "test_scenes": 2}
+    settings = srpr.Experiment(encoder="sa", profile="quick", recipe=sizes).stage1()
+    slots = SHIPPED.at(settings.pretraining)
+    task = TASKS[settings.task]
+    edited = replace(task, generate=lambda n, seed, split: task.generate(n, seed + 1, split))
+    before, after = (inputs.stage_inputs(settings, each, slots).train for each in (task, edited))
+    plain = srpr.pretrained("relations_game").objects(after.scenes.images, by_row=True)
+    np.testing.assert_array_equal(after.examples.inputs, plain)
+    assert not np.array_equal(before.examples.inputs, plain)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from PIL import Image
 
 import srpr
 from srpr.analysis.segmentation import all_found
@@ -169,6 +170,19 @@ def test_slots_say_when_they_cannot_redraw():
         model.segment(np.where(images.any(-1, keepdims=True), images, 255))
     with pytest.warns(srpr.SrprWarning, match="cannot redraw"):
         model.segment(images[..., ::-1])
+
+
+def test_slots_that_cannot_redraw_their_own_pictures_warn_each_time(tmp_path):
+    paths = [tmp_path / "flat" / f"{number:02}.png" for number in range(40)]
+    paths[0].parent.mkdir()
+    images = np.random.default_rng(0).integers(256, size=(40, 8, 8, 3), dtype=np.uint8)
+    for path, image in zip(paths, images, strict=True):
+        Image.fromarray(image).save(path)
+    folders = set()
+    for source in (images, tmp_path / "flat", paths):  # the first trains, and the others find it
+        with pytest.warns(srpr.SrprWarning, match="cannot redraw their own images"):
+            folders.add(srpr.pretrain(source, kind="paper", steps=50, out=tmp_path).run.folder)
+    assert len(folders) == 1
 
 
 def test_a_result_too_large_to_hold_is_refused_at_once():

@@ -132,6 +132,16 @@ def test_a_run_opens_with_its_own_options_alone_under_any_jax(mine, tmp_path, mo
         srpr.load(folder, Mine)
 
 
+def test_other_options_are_refused_with_or_without_a_users_task(tmp_path):
+    task = srpr.Task("mine", srpr.relations_game("between_columns", 60, split="train"))
+    reasoner = partial(Mine, scale=-1.0)
+    result = srpr.run(srpr.Experiment(**ON_GT | {"benchmark": task}, reasoner=reasoner), tmp_path)
+    for tasks in ([], [task]):
+        assert srpr.load(result.runs[0].folder, reasoner, *tasks).metrics == result.metrics
+        with pytest.raises(srpr.SrprError, match="no longer computes"):
+            srpr.load(result.runs[0].folder, Mine, *tasks)
+
+
 def test_a_bfloat16_weight_is_refused_by_name(tmp_path):
     with pytest.raises(srpr.SrprError, match="reasoner.weight is bfloat16"):
         srpr.run(srpr.Experiment(**ON_GT, reasoner=partial(Mine, dtype=jnp.bfloat16)), tmp_path)

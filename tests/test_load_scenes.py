@@ -69,7 +69,7 @@ def test_whatever_pillow_opens_is_read(folder, name, kind):
         pytest.skip("this Pillow has no AVIF")
     Image.new("RGB", (8, 6), (200, 100, 50)).save(folder / "cat" / name, kind)
     scenes = load_scenes(folder)
-    assert scenes.files[1] == folder / "cat" / name and scenes.labels.tolist() == [0, 0, 0, 1, 1]
+    assert scenes.labels.tolist() == [0, 0, 0, 1, 1] and scenes.files[1] == folder / "cat" / name
     assert np.abs(scenes.images[1] - np.array([200, 100, 50])).max() <= 3
 
 
@@ -131,7 +131,8 @@ def test_an_exif_tag_of_the_wrong_type_does_no_harm(tmp_path):
     orientation = struct.pack("<HHIHH", 0x0112, 3, 1, 6, 0)
     resolution_as_text = struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
     exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + orientation + resolution_as_text + bytes(4)
-    Image.new("RGB", (32, 16), "red").save(tmp_path / "0.jpg", exif=exif)
+    (tmp_path / "a").mkdir()
+    Image.new("RGB", (32, 16), "red").save(tmp_path / "a" / "0.jpg", exif=exif)
     assert load_scenes(tmp_path).images.shape == (1, 32, 16, 3)
 
 

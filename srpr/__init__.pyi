@@ -1,6 +1,7 @@
 from .analysis.dci import dci as dci
 from .analysis.summary import summary as summary
 from .analysis.summary import to_latex as to_latex
+from .data.art import art as art
 from .data.files import load_relations_game as load_relations_game
 from .data.loaders import load_scenes as load_scenes
 from .data.public_clevr import load_sort_of_clevr as load_sort_of_clevr

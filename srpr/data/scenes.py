@@ -101,6 +101,11 @@ class Scenes:
         """How many panels each scene has, or None where a scene is one picture."""
         return self.content.shape[1] if has_panels(self.content) else None
 
+    @property
+    def pictures(self) -> UInt8[np.ndarray, "pictures height width 3"]:
+        """The images in one row. Where scenes have panels, those of the first come first."""
+        return self.images.reshape(-1, *self.images.shape[2:]) if self.panels else self.images
+
     def split(self, name: str) -> Self:
         """The scenes that their file or folder puts in one split. There may be none.
 

@@ -59,6 +59,8 @@ def checksums(scenes: Scenes) -> UInt64[np.ndarray, " n"]:
     Args:
         scenes: their images are read, or their slots where they have no images.
     """
+    if scenes.panels and len(scenes):  # in another order, they are still the same problem
+        return checksums(Scenes(images=scenes.pictures)).reshape(len(scenes), -1).sum(1)
     content = scenes.content
     if scenes.images is None:
         content = content.astype(np.float32) + 0  # adding zero turns -0.0 into 0.0, which has other bytes

@@ -78,6 +78,8 @@ class Task:
             wanted = type(self.generate(1, 0, "train"))
             if not isinstance(train, wanted):
                 raise SrprError(f"The data for {self.name} must be {wanted.__name__}, not {type(train).__name__}.")
+            if train.panels:
+                raise SrprError(f'{self.name} is about one picture. Give scenes with panels a Task("mine", scenes).')
         given = split_of(self.name, train, test, more_tests=self.more_tests)
         self._set(given=given, train=given.train, test=given.test, more_tests=given.more_tests)
 

@@ -111,6 +111,11 @@ class Split:
             raise SrprError(f"Every training scene for {task} is also a held-out scene. Test on other scenes.")
         trained = self.train.quiz()
         if len(np.unique(trained.answers)) < 2:
+            if self.train.panels:
+                raise SrprError(
+                    f"The right panel in {task} is always number {trained.answers[0, 0]}, so a blind guess is always "
+                    "right. Shuffle each scene's panels, as load_scenes(path, panels=, answer=) does."
+                )
             raise SrprError(f"The training scenes for {task} are all of one class, so there is nothing to learn.")
         if not isinstance(self.train, LabelledScenes):
             return
@@ -121,18 +126,12 @@ class Split:
                     f"The test scenes for {task} ask a task that no training scene asks: number {unasked[0]}."
                 )
             untrained = np.setdiff1d(tested.answers, trained.answers)
-            if len(untrained):
+            if len(untrained) and not self.train.panels:  # one network scores every panel
                 raise SrprError(
                     f"The class {trained.answer_names[untrained[0]]!r} of {task} is tested, but none of the "
                     f"{len(self.train):,} training scenes has it. Train on every class, or leave `test` out, and "
                     "each class is split for you."
                 )
-
-
-def check_single_pictures(scenes: Scenes) -> None:
-    """Refuse scenes with panels, which no network reads."""
-    if scenes.panels:
-        raise SrprError("A network reads one picture a scene, and these have panels. srpr.RuleLearner takes those.")
 
 
 def names_files(data: Any) -> bool:
@@ -155,7 +154,6 @@ def read(source: Source | Scenes, task: str) -> TaskScenes:
         )
     if not len(scenes):
         raise SrprError(f"The data for {task} has no scenes.")
-    check_single_pictures(scenes)
     return scenes
 
 
@@ -243,6 +241,9 @@ def _in_the_terms_of(train: TaskScenes, scenes: TaskScenes, task: str) -> TaskSc
     """A copy of some held-out scenes, with the training scenes' numbers for the classes."""
     if type(scenes) is not type(train):
         raise SrprError(f"The training scenes for {task} are {type(train).__name__}, and so must the test scenes be.")
+    if scenes.panels != train.panels:
+        counts = f"{train.panels or 'no'} panels, and some held-out scenes have {scenes.panels or 'none'}"
+        raise SrprError(f"The training scenes for {task} have {counts}.")
     if isinstance(train, LabelledScenes) and isinstance(scenes, LabelledScenes):
         return owned(scenes.with_classes(train.classes))
     return owned(scenes)

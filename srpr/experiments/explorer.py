@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -54,14 +55,15 @@ class Inside:
         self.subject.check_has_heads()
         self.task = self.subject.task
         _, (test, _) = self.subject.sets
-        self.scenes: TaskScenes = test[self.task.some_rows(len(test), SCENES)]
+        shown = ceil(SCENES / (test.panels or 1))  # each panel is shown as a scene of its own
+        self.scenes: TaskScenes = test[self.task.some_rows(len(test), shown)]
         self._trees: dict[tuple[int, int], AncillaryTree] = {}
 
     @property
     def counts(self) -> tuple[int, int, int]:
         """How many scenes, heads and relations there are to choose from."""
-        _, heads, relations = self.shown.relation_values.shape
-        return len(self.scenes), heads, relations
+        scenes, heads, relations = self.shown.relation_values.shape
+        return scenes, heads, relations
 
     @cached_property
     def _examples(self) -> Examples:
@@ -70,23 +72,23 @@ class Inside:
     @cached_property
     def attention(self) -> Float[np.ndarray, "scenes heads 2 parts"]:
         """Each head's two attention maps, on the scenes that are shown."""
-        return attention_maps(self.subject.network, self._examples.inputs)
+        return attention_maps(self.subject.network, self.subject.pictures(self._examples))
 
     @cached_property
     def shown(self) -> Heads:
         """What the heads do on the scenes that are shown."""
-        return observe(self.subject.network, self._examples.inputs)
+        return observe(self.subject.network, self.subject.pictures(self._examples))
 
     @cached_property
     def heads(self) -> Heads:
         """What the heads do on the scenes that the trees are fitted to, here and in `srpr.ancillary`."""
         fitted_on, _ = self.subject.sets
-        return observe(self.subject.network, fitted_on.examples.inputs)
+        return observe(self.subject.network, self.subject.pictures(fitted_on.examples))
 
     @cached_property
-    def answers(self) -> Int[np.ndarray, "scenes questions"]:
+    def answers(self) -> Int[np.ndarray, "problems questions"]:
         """The model's."""
-        return self.subject.answers(self._examples, self.shown.outputs.reshape(len(self.scenes), -1))
+        return self.subject.answers(self._examples, self.shown.outputs.reshape(len(self.shown.outputs), -1))
 
     @cached_property
     def regions(self) -> Float[np.ndarray, "scenes parts down across"] | None:
@@ -95,7 +97,7 @@ class Inside:
         masks = self.subject.regions(self.scenes, parts)
         if masks is None or masks.shape[1] != parts:
             return None
-        return masks * foreground(self.scenes.images)[:, None] if self.subject.slots else masks
+        return masks * foreground(self.scenes.pictures)[:, None] if self.subject.slots else masks
 
     @cached_property
     def is_empty(self) -> Bool[np.ndarray, "scenes parts"]:
@@ -117,6 +119,10 @@ class Inside:
 
     def _in_words(self, scene: int) -> tuple[str, str, str]:
         """The scene's last question, the model's answer, and the true one."""
+        if isinstance(self.scenes, LabelledScenes) and self.scenes.panels:
+            problem, panel = divmod(scene, self.scenes.panels)
+            question = f"This is panel {panel} of problem {problem}. Which of its {self.scenes.panels} is right?"
+            return question, f"panel {self.answers[problem, -1]}", f"panel {self.scenes.labels[problem]}"
         answer = self.answers[scene, -1]
         classes = self.subject.classes
         if not isinstance(self.scenes, LabelledScenes):
@@ -145,7 +151,7 @@ class Inside:
             f"{noun} {part} (empty)" if empty else f"{noun} {part}" for part, empty in enumerate(self.is_empty[scene])
         ]
         return HeadView(
-            image=None if self.scenes.images is None else self.scenes.images[scene],
+            image=None if self.scenes.images is None else self.scenes.pictures[scene],
             question=question,
             answer=answer,
             truth=truth,

@@ -16,6 +16,7 @@ from srpr.errors import SrprError
 from srpr.experiments.slots import images_fingerprint
 from srpr.experiments.steps import Step, step_of
 from srpr.models.extensions.base import Extension
+from srpr.models.network import by_scene
 from srpr.models.parts import extensions_of
 from srpr.models.slots.autoencoder import SlotAutoencoder
 from srpr.settings import Stage1, Stage2
@@ -71,20 +72,20 @@ class Reading(NamedTuple):
         return model and self.extended(model)
 
     def inputs(self, scenes: Scenes, slots: SlotAutoencoder | None) -> Shaped[np.ndarray, "n *scene"]:
-        """The scenes as the network reads them."""
+        """The scenes as the network reads them. Each panel goes through the step on its own."""
         inputs = self.step.encode(slots, scenes, self.by_row)
         if slots and scenes.images is not None:
             for extension in self.extensions:
-                inputs = extension.inputs(inputs, slots, scenes.images)
+                inputs = extension.inputs(inputs, slots, scenes.pictures)
         if self.missing:
             kept = np.random.default_rng(0).random((*inputs.shape[:2], 1)) >= self.missing
             inputs = inputs * kept
-        return inputs
+        return by_scene(inputs, scenes.panels)
 
     def cached_inputs(self, scenes: Scenes, slots: SlotAutoencoder | None) -> Shaped[np.ndarray, "n *scene"]:
         """The same, from the disk if the same images have gone through the same step before."""
         encode = partial(self.inputs, scenes, slots)
-        if len(scenes) < self.step.cached_from or not self.is_ours:
+        if len(scenes) * (scenes.panels or 1) < self.step.cached_from or not self.is_ours:
             return encode()
         slots_hash = self.pretraining and self.pretraining.record["digest"]
         described = (images_fingerprint(scenes.images), slots_hash, self._replace(pretraining=None))

@@ -73,7 +73,7 @@ def surveyed_images(task: Task) -> Images:
     """The images by which a task's objects are measured: its dataset's unlabelled ones, or else a user's own."""
     if task.dataset and task.dataset.unlabelled and not task.fingerprint:
         return _unlabelled(task.dataset.unlabelled)
-    return task.sample.images
+    return task.sample.pictures
 
 
 def on_generated(profile: str, task: str, seed: int, hint: float | None = None, **sizes: int) -> Pretraining:

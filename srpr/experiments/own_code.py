@@ -17,7 +17,7 @@ from srpr.experiments.steps import step_of
 from srpr.models.attention import Training, attend
 from srpr.models.build import build_network
 from srpr.models.extensions.base import Extension, LossTerm
-from srpr.models.network import Network, relation_weights_of
+from srpr.models.network import Network, by_picture, by_scene, relation_weights_of
 from srpr.models.own import check_function, code_of, fingerprints
 from srpr.models.parts import penalty_function, penalty_of, reads_outputs, reads_weights
 from srpr.settings import Stage1
@@ -67,7 +67,8 @@ def _extension_terms(settings: Stage1, task: Task, reading: Reading, slots: Any,
         return []
     scenes = _training_scenes(settings, task)
     if reading.step.cached_from < np.inf:  # the objects are not found yet, so noise stands in for them
-        inputs = np.random.default_rng(0).standard_normal((len(scenes), *blank.shape[1:]), np.float32)
+        noise = np.random.default_rng(0).standard_normal((len(scenes.pictures), *blank.shape[1:]), np.float32)
+        inputs = by_scene(noise, scenes.panels)
     else:
         inputs = reading.inputs(scenes, slots)
     return [term for extension in with_terms if (term := extension.loss_term(scenes, inputs, slots))]
@@ -91,10 +92,15 @@ def _untrained_reading(settings: Stage1) -> tuple[Reading, Any]:
     return reading, slots
 
 
+def _one_scenes_pictures(task: Task, reading: Reading, slots: Any) -> Shaped[np.ndarray, "pictures *scene"]:
+    """The first scene's picture, or its panels, as the encoder reads them."""
+    return by_picture(reading.inputs(task.sample[:1], slots), bool(task.sample.panels))
+
+
 def untrained_reasoner(settings: Stage1, task: Task) -> Any:
     """The reasoner that a stage would train, within any extensions."""
     reading, slots = _untrained_reading(settings)
-    inputs = reading.inputs(task.sample[:1], slots)
+    inputs = _one_scenes_pictures(task, reading, slots)
     return build_network(settings, inputs, question_width=1, answers=task.answers).reasoner
 
 
@@ -110,12 +116,11 @@ def with_own_code(settings: Stage1, task: Task | None = None, store: Store | Non
         check_function(settings.attention, lambda rule: attend(rule, scores, None)[:, 0], _SOME_SCORES[:1], "scores")
 
     task = task or TASKS[settings.task]
-    scene = task.sample[:1]
     reading, slots = _untrained_reading(settings)
-    inputs = reading.inputs(scene, slots)
+    inputs = _one_scenes_pictures(task, reading, slots)
     blank = np.zeros_like(inputs)
     terms = _extension_terms(settings, task, reading, slots, blank)
-    codes = _codes(settings, blank, len(scene.quiz().answer_names), terms)[:2]
+    codes = _codes(settings, blank, len(task.sample.quiz().answer_names), terms)[:2]
     if not reading.is_ours:  # an extension changes the inputs, which no traced program shows
         codes = [fingerprint_of([np.frombuffer(code.encode(), np.uint8), inputs]) for code in codes]
 

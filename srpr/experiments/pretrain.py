@@ -10,7 +10,7 @@ from pydantic import PositiveFloat, PositiveInt, ValidationError
 from srpr.data.loaders import load_scenes
 from srpr.data.pixels import as_pixels
 from srpr.data.scenes import Scenes
-from srpr.data.user_data import check_single_pictures, names_files
+from srpr.data.user_data import names_files
 from srpr.errors import SrprError, check_choice
 from srpr.experiments import local
 from srpr.experiments.result import warn_if_poor
@@ -62,11 +62,10 @@ def _training_images(images: Any) -> Images:
     given = load_scenes(images) if names_files(images) else images
     if not isinstance(given, Scenes):
         return as_pixels(given)
-    check_single_pictures(given)
     scenes = given if given.splits is None else given.split("train")
     if scenes.images is None or not len(scenes):
         raise SrprError('These scenes have no images to pretrain on, or none in their file\'s "train" split.')
-    return scenes.images
+    return scenes.pictures
 
 
 def pretrain(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import UInt64
 
+from srpr.data.scenes import Scenes
 from srpr.data.splits import checksums
 from srpr.data.task import Amount, Task, settled
 from srpr.data.tasks import TASKS, generate
@@ -177,7 +178,8 @@ def _form_behind(stage: Stage1 | Stage2, task: Task, as_read: Task | None) -> Ta
 def _check_unseen(slots: Pretrained, settings: Sequence[Stage1 | Stage2], tasks: Sequence[Task]) -> None:
     for stage, task in zip(settings, tasks, strict=True):
         tests = task.scenes(1, stage.recipe.test_scenes, 0).tests
-        seen = sum(int(np.isin(checksums(scenes), slots.checksums).sum()) for scenes in tests)
+        pictures = [Scenes(images=scenes.pictures) for scenes in tests]
+        seen = sum(int(np.isin(checksums(some), slots.checksums).sum()) for some in pictures)
         if seen:
             raise SrprError(
                 f"These slots were pretrained on {seen:,} of the test scenes of {task.name}. Pretrain on the training "

@@ -18,12 +18,12 @@ from srpr.data.loaders import load_scenes
 from srpr.data.scenes import LabelledScenes, Scenes
 from srpr.data.task import Task
 from srpr.data.tasks import TASKS, UserData, with_data
-from srpr.data.user_data import Source, TaskScenes, check_single_pictures, names_files, read
+from srpr.data.user_data import Source, TaskScenes, names_files, read
 from srpr.errors import SrprError, SrprWarning
 from srpr.experiments import resolve
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.inputs import Reading
-from srpr.models.network import Network
+from srpr.models.network import Network, by_picture
 from srpr.models.slots.autoencoder import POOR_REDRAWING
 from srpr.store.runs import Run
 from srpr.training.curriculum import Examples, answer_logits, evaluation_size
@@ -195,7 +195,8 @@ class Result:
 
         Args:
             data: Scenes, or what `srpr.load_scenes` can read. Pictures in files are fitted to the model's size. Where
-                the task asks one question, bare images will do, or bare vectors for "gt".
+                the task asks one question, bare images will do, or bare vectors for "gt". A model that chooses
+                among panels takes any number of them in an array, and cuts a picture into as many as it learned on.
         """
         return softmax(self._logits(data), axis=-1)
 
@@ -249,7 +250,7 @@ class Result:
             return tuple(shapes["image"])
         task = self.tasks[stage]
         if task:
-            return None if task.sample.images is None else task.sample.images.shape[1:3]
+            return None if task.sample.images is None else task.sample.pictures.shape[1:3]
         scene = self.runs[0].record["shapes"]["scene"]
         if len(scene) == 3:
             return scene[0], scene[1]
@@ -260,8 +261,9 @@ class Result:
         """Scenes, if `data` names files. An archive holds arrays, which are read as they are."""
         if not names_files(data):
             return data
-        is_archive = isinstance(data, str | PathLike) and Path(data).suffix.lower() == ".npz"
-        return load_scenes(data, size=None if is_archive else self._image_shape(-1))
+        if isinstance(data, str | PathLike) and Path(data).suffix.lower() == ".npz":
+            return load_scenes(data)
+        return load_scenes(data, size=self._image_shape(-1), panels=self.runs[-1].record["shapes"].get("panels"))
 
     def _logits(self, data: Unlabelled) -> Float[np.ndarray, "n *questions classes"]:
         given = self._loaded(data)
@@ -275,9 +277,13 @@ class Result:
     def _labelled(self, data: Source) -> TaskScenes:
         scenes = read(self._loaded(data), self.stages[-1].task)
         self._check_kind(scenes)
-        return scenes.with_classes(self.classes) if isinstance(scenes, LabelledScenes) else scenes
+        return scenes.with_classes(self.classes) if isinstance(scenes, LabelledScenes) and not scenes.panels else scenes
 
     def _check_kind(self, scenes: TaskScenes) -> None:
+        if self.model.chooses and not scenes.panels:
+            raise SrprError(f"This model chooses among panels. Give it (n, panels, height, width, 3), not {scenes}.")
+        if scenes.panels and not self.model.chooses:
+            raise SrprError(f"This model reads one picture a scene, and these have {scenes.panels} panels.")
         task = self.tasks[-1] or (None if self.stages[-1].own_task else TASKS[self.stages[-1].task])
         if task and type(scenes) is not type(task.sample):
             raise SrprError(
@@ -288,7 +294,6 @@ class Result:
         if self._question_width > 1:
             raise SrprError(f"{self.stages[-1].task} asks several questions, so bare images do not say what to answer.")
         scenes = data if isinstance(data, Scenes) else Scenes(**{self._reading.step.reads: data})
-        check_single_pictures(scenes)
         return LabelledScenes(images=scenes.images, slots=scenes.slots, labels=np.zeros(len(scenes), int))
 
     def _examples(self, scenes: TaskScenes) -> Examples:
@@ -301,7 +306,8 @@ class Result:
                 raise SrprError(problem)
         data = reading.examples(scenes, self.slots, self._question_width)
         wanted = tuple(self.runs[0].record["shapes"]["scene"])
-        if data.inputs.shape[1:] != wanted:
-            what = reading.step.reads if data.inputs.ndim == given.ndim else "objects"
-            raise SrprError(f"This model reads {what} of shape (n, {str(wanted)[1:]}, not {data.inputs.shape}.")
+        found = by_picture(data.inputs, self.model.chooses).shape
+        if found[1:] != wanted:
+            what = reading.step.reads if len(found) == given.ndim else "objects"
+            raise SrprError(f"This model reads {what} of shape (n, {str(wanted)[1:]}, not {found}.")
         return data

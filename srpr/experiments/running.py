@@ -29,7 +29,7 @@ def _pretraining_run(experiment: Experiment, first: Stage1, task: Task, store: S
         return store.adopt(experiment.encoder.run, settings)
 
     def images() -> Images:
-        return task.scenes(first.recipe.scenes, first.recipe.test_scenes, first.seed).train.images
+        return task.scenes(first.recipe.scenes, first.recipe.test_scenes, first.seed).train.pictures
 
     found = slot_run(experiment.profile, settings, store, images if settings.data else None)
     if not store.at(first).finished:
@@ -44,10 +44,10 @@ def _check_slots_suit(first: Stage1, tasks: Sequence[Task], slots: Run | None) -
     doubtful = [task for task in tasks if not task.is_ours or are_users_slots]
     if not doubtful or not (model := reading.slots()):
         return
-    trained_on = tasks[0].sample.images.shape[1:3]
+    trained_on = tasks[0].sample.pictures.shape[1:3]
     for task in doubtful:
         for scenes in [task.given.train, task.given.test] if task.given else [task.sample]:
-            if problem := reading.step.problem(model, scenes.images, trained_on):
+            if problem := reading.step.problem(model, scenes.pictures, trained_on):
                 raise SrprError(f"The slots do not suit the scenes of {task.name}. {problem}")
 
 

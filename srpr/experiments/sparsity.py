@@ -25,7 +25,7 @@ from srpr.models.encoders.found_objects import PlaceLast
 from srpr.models.layers import POSITION
 from srpr.models.local.found import ObjectFinder
 from srpr.models.local.looks import widths_of_looks
-from srpr.models.network import Network, relation_weights_of
+from srpr.models.network import Network, by_picture, relation_weights_of
 from srpr.models.reasoners.pair_net import PairNet
 
 _STANDARD_ERRORS = 2  # by which a model must beat the blind guess, for its rules to mean anything
@@ -47,13 +47,13 @@ def last_inputs(result: Result, data: UserData = None) -> StageInputs:
 def _pairs(subject: Subject) -> tuple[Pairs, Pairs, Callable[[np.ndarray], float]]:
     """The pairs to fit on, those to test on, and the accuracy with other values of the relation on the latter."""
     (_, train), (_, test) = subject.sets
-    tested = observe_pairs(subject.network, test.inputs)
+    tested = observe_pairs(subject.network, subject.pictures(test))
     report = eqx.Partial(PairNet.report, subject.network.reasoner)
 
     def score(values: Float[np.ndarray, "pairs *one"]) -> float:
         return subject.accuracy(test, in_batches(report, tested.objects, tested.with_values(values.ravel())))
 
-    return observe_pairs(subject.network, train.inputs), tested, score
+    return observe_pairs(subject.network, subject.pictures(train)), tested, score
 
 
 def ancillary(
@@ -75,7 +75,7 @@ def ancillary(
         return Ancillary(fitted.as_heads(), tested.as_heads(), score, standardise)
     subject.check_has_heads()
     (_, train), (_, test) = subject.sets
-    heads = [observe(subject.network, examples.inputs) for examples in (train, test)]
+    heads = [observe(subject.network, subject.pictures(examples)) for examples in (train, test)]
     return Ancillary(heads[0], heads[1], partial(subject.accuracy, test), standardise)
 
 
@@ -94,10 +94,10 @@ def refitted_delta_br(result: Result, scenes: int, refits: int) -> list[float]:
     if scenes * refits > len(training):
         raise SrprError(f"{refits} sets of {scenes:,} scenes are more than the {len(training):,} training scenes.")
     validation = inputs.held_out["validation_"].examples
-    scored_on = observe(result.model, validation.inputs)
+    scored_on = observe(result.model, subject.pictures(validation))
     found = []
     for start in range(0, scenes * refits, scenes):
-        fitted_on = observe(result.model, training[start : start + scenes])
+        fitted_on = observe(result.model, by_picture(training[start : start + scenes], result.model.chooses))
         trees = Ancillary(fitted_on, scored_on, partial(subject.accuracy, validation))
         found.append(trees.measures()["delta_br"])
     return found
@@ -109,7 +109,7 @@ def _properties(subject: Subject, scenes: TaskScenes, pairs: Pairs) -> Propertie
         widths = widths_of_looks(subject.slots.slot_shape[1])
         edges = pairwise(accumulate(widths.values(), initial=0))
         looks = {name: pairs.objects[..., slice(*edge)] for name, edge in zip(widths, edges, strict=True)}
-        return looks | {"size": subject.slots.widths(scenes.images)[..., None]}
+        return looks | {"size": subject.slots.widths(scenes.pictures)[..., None]}
     factors = {name: values for name, values in (scenes.factors or {}).items() if name not in ("x", "y")}
     if subject.reads_slots and factors and all(values.shape == pairs.objects.shape[:2] for values in factors.values()):
         return {name.replace("_", " "): values[..., None] for name, values in factors.items()}
@@ -162,6 +162,8 @@ def rules(result: Result | Network, data: UserData | Task = None, scenes: int | 
         found = _pair_rule(subject)
     else:
         subject.check_has_heads()
+        if subject.network.chooses:
+            raise SrprError("To name what a head attends to takes masks, which panels lack. srpr.ancillary needs none.")
         found = HeadRules(*(_watched(subject, some) for some, _ in subject.sets))
     found.problem = _why_no_rule(subject, found.model_accuracy) or found.problem
     if found.problem:

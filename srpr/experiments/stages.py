@@ -10,7 +10,7 @@ from srpr.data.task import SAMPLE_SCENES, Task
 from srpr.experiments.inputs import Reading, StageInputs, stage_inputs
 from srpr.experiments.own_code import signatures
 from srpr.models.build import build_head, build_network
-from srpr.models.network import Network
+from srpr.models.network import Network, by_picture, by_scene
 from srpr.models.parts import extensions_of
 from srpr.settings import Stage1, Stage2
 from srpr.store.runs import Checkpoints, Outcome, Run
@@ -55,9 +55,10 @@ def _live_units(network: Network, first: Stage1, stage: Stage1 | Stage2, inputs:
 
 def _shapes(task: Task, inputs: StageInputs) -> dict[str, Any]:
     """What is needed to rebuild a task MLP and to read its answers; and how many scenes went where."""
-    images = inputs.train.scenes.images
+    images = inputs.train.scenes.pictures
     return {
         "image": None if images is None else images.shape[1:3],
+        "panels": inputs.train.scenes.panels,
         "question": inputs.train.examples.questions.shape[-1],
         "answers": inputs.train.scenes.quiz().answer_names,
         "train_scenes": len(inputs.train.scenes),
@@ -83,7 +84,8 @@ def train_stage1(settings: Stage1, task: Task, slots: Run | None, journal: Check
     """Train and score a whole network. Its control is the best guess from the question alone."""
     inputs = stage_inputs(settings, task, slots)
     train, data = inputs.train
-    shapes = _shapes(task, inputs) | {"scene": data.inputs.shape[1:]}
+    chooses = bool(train.panels)
+    shapes = _shapes(task, inputs) | {"scene": by_picture(data.inputs, chooses).shape[1:]}
     easy = task.easy_rows(train) if settings.recipe.easy_start and task.easy else None
     frozen = Reading.of(settings, slots).slots() if settings.extensions else None
     terms = [extension.loss_term(train, data.inputs, frozen) for extension in extensions_of(settings)]
@@ -91,7 +93,7 @@ def train_stage1(settings: Stage1, task: Task, slots: Run | None, journal: Check
         settings.strength, settings.penalty, tuple(term for term in terms if term), settings.recipe.standardised
     )
     watch = validator(settings.recipe, _validation(settings, inputs), evaluation_size(settings))
-    network, curve = train_network(settings, data, easy, journal, watch, loss, len(shapes["answers"]))
+    network, curve = train_network(settings, data, easy, journal, watch, loss, len(shapes["answers"]), chooses)
 
     if settings.own_parts:
         shapes["signatures"] = signatures(settings, network, shapes)
@@ -106,16 +108,18 @@ def train_stage2(settings: Stage2, task: Task, slots: Run | None, source: Networ
     inputs = stage_inputs(settings, task, slots)
     data = inputs.train.examples
     shapes = _shapes(task, inputs)
-    options = {"validation": _validation(settings, inputs), "answers": len(shapes["answers"])}
+    chooses = bool(shapes["panels"])
+    options = {"validation": _validation(settings, inputs), "answers": len(shapes["answers"]), "chooses": chooses}
 
     unpenalised = settings.changed(source=first.changed(penalty="none", strength=0.0))
     if unpenalised not in _controls:
-        untrained = build_network(first, data.inputs, shapes["question"], options["answers"])
+        untrained = build_network(first, data.inputs, shapes["question"], options["answers"], chooses)
         control, _ = transfer(settings, untrained, data, **options)
         _controls[unpenalised] = _scored(control, first, inputs, "control_")
 
     network, curve = transfer(settings, source, data, journal, **options)
-    (shapes["relations"],) = jax.eval_shape(source.relations, data.inputs[0], data.questions[0]).shape
+    picture = by_picture(data.inputs, chooses)[0]
+    (shapes["relations"],) = jax.eval_shape(source.relations, picture, data.questions[0]).shape
     metrics = _scored(network, first, inputs) | _controls[unpenalised] | _live_units(network, first, settings, inputs)
     return Outcome(network.head, curve, metrics, shapes)
 
@@ -129,9 +133,10 @@ def load_stage1(run: Run, settings: Stage1 | None = None) -> Network:
     """The network of a finished stage 1. One with a user's own part needs the `settings` that hold its class."""
     record = run.record
     shapes = record["shapes"]
-    scene = np.zeros((1, *shapes["scene"]), np.uint8)
+    panels = shapes.get("panels")
+    scene = by_scene(np.zeros((panels or 1, *shapes["scene"]), np.uint8), panels)
     settings = settings or Stage1(**record["settings"])
-    return run.load(build_network(settings, scene, shapes["question"], _answers(shapes)))
+    return run.load(build_network(settings, scene, shapes["question"], _answers(shapes), bool(panels)))
 
 
 def load_stage2(run: Run, source: Network) -> Network:
@@ -139,5 +144,6 @@ def load_stage2(run: Run, source: Network) -> Network:
     record = run.record
     shapes = record["shapes"]
     relations = np.zeros((1, shapes["relations"]))
-    head = build_head(Stage2(**record["settings"]), relations, shapes["question"], _answers(shapes))
+    chooses = bool(shapes.get("panels"))
+    head = build_head(Stage2(**record["settings"]), relations, shapes["question"], _answers(shapes), chooses)
     return replace(source, head=run.load(head))

@@ -37,7 +37,7 @@ def new_image_shape(task: Task) -> Shape | None:
     """The height and width of a user's images, unless they stand in for generated ones of the same size."""
     if task.is_ours or task.sample.images is None:
         return None
-    height, width = task.sample.images.shape[1:3]
+    height, width = task.sample.pictures.shape[1:3]
     return None if task.dataset and task.dataset.shape == (height, width) else (height, width)
 
 
@@ -83,10 +83,10 @@ class Step:
         return None
 
     def content(self, scenes: Scenes, task: str = "these scenes") -> Shaped[np.ndarray, "n *scene"]:
-        """The field that it reads."""
+        """The field that it reads, with a row for each picture."""
         if scenes.images is None:
             raise SrprError(f'The data for {task} has no images. Use encoder="gt".')
-        return scenes.images
+        return scenes.pictures
 
 
 class Properties(Step):
@@ -119,7 +119,7 @@ class SlotAttention(Step):
         planned = settings.pretraining
         if planned is None or isinstance(chosen.encoder, Pretrained):
             return settings
-        images = task.sample.images
+        images = task.sample.pictures
         is_on_ours = planned.data is None
         if is_on_ours and (task.train is None or not redrawing_problem(pretrained(planned.dataset), images)):
             return settings
@@ -127,7 +127,7 @@ class SlotAttention(Step):
         return settings.changed(pretraining=own)
 
     def _on_its_images(self, chosen: Choices, task: Task, recipe: Recipe, fingerprint: str) -> Pretraining:
-        images = task.sample.images
+        images = task.sample.pictures
         shape = (len(images) if task.given else recipe.scenes, *images.shape[1:])
         steps = PROFILES[chosen.profile].own_slot_steps
         return self._as_chosen(on_own_images(task.name, shape, fingerprint, steps, chosen.seed), chosen, recipe)
@@ -148,7 +148,7 @@ class _Finder(Step):
 
     def _with_enough_slots(self, recipe: Recipe, chosen: Choices, tasks: Sequence[Task]) -> Recipe:
         fixed = recipe.slots if "slots" in chosen.recipe or isinstance(chosen.encoder, Pretrained) else None
-        images = [scenes.images for task in tasks if fixed or not task.is_ours for scenes in scenes_at_hand(task)]
+        images = [scenes.pictures for task in tasks if fixed or not task.is_ours for scenes in scenes_at_hand(task)]
         return recipe.changed(slots=local.slots_for(images, recipe.object_size, fixed)) if images else recipe
 
     def problem(self, model: Any, images: Images, trained_on: Shape | None) -> str | None:
@@ -181,9 +181,9 @@ class LocalSlotAttention(_Finder):
                 chosen.profile, task.dataset.unlabelled, chosen.seed, recipe.object_size, **sizes
             )
         else:
-            n = len(task.sample) if task.given else recipe.scenes
+            n = len(task.sample.pictures) if task.given else recipe.scenes
             steps = PROFILES[chosen.profile].local_slot_steps
-            found = local.on_given(task.name, task.sample.images, n, steps, chosen.seed, recipe.object_size, **sizes)
+            found = local.on_given(task.name, task.sample.pictures, n, steps, chosen.seed, recipe.object_size, **sizes)
         found = found.changed(schedule=found.schedule.changed(**chosen.pretraining))
         return settings.changed(recipe=recipe, pretraining=found)
 
@@ -194,7 +194,7 @@ class LocalSlotAttention(_Finder):
         if task.train is None:
             return True
         ours = local.pretrained_local(task.dataset.unlabelled)
-        return slots <= ours.slot_shape[0] and not redrawing_problem(ours, task.sample.images)
+        return slots <= ours.slot_shape[0] and not redrawing_problem(ours, task.sample.pictures)
 
     def problem(self, model: Any, images: Images, trained_on: Shape | None) -> str | None:
         return super().problem(model, images, trained_on) or redrawing_problem(model, images)
@@ -227,10 +227,11 @@ class UsersFunction(Step):
 
     def completed(self, settings: Stage1, chosen: Choices, tasks: Sequence[Task]) -> Stage1:
         frozen: Frozen = code_of(self.part)
-        first = chosen.tasks[0].sample  # which, unlike the stage's own scenes, is the same for every seed and amount
-        images = first.images if first.images.shape[1:] == tasks[0].sample.images.shape[1:] else tasks[0].sample.images
+        first = chosen.tasks[0].sample.pictures  # unlike the stage's own, the same for every seed and amount
+        own = tasks[0].sample.pictures
+        images = first if first.shape[1:] == own.shape[1:] else own
         fingerprint = frozen.fingerprint(images)
-        by_size = {scenes.images.shape[1:3]: scenes.images for task in tasks for scenes in scenes_at_hand(task)}
+        by_size = {scenes.pictures.shape[1:3]: scenes.pictures for task in tasks for scenes in scenes_at_hand(task)}
         if len(by_size) > 1:
             shapes = {size: frozen.objects(some[:TRIAL_SCENES]).shape[1:] for size, some in by_size.items()}
             if len(set(shapes.values())) > 1:

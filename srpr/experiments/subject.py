@@ -7,7 +7,7 @@ from typing import Any
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, Shaped
 
 from srpr.data.task import Task
 from srpr.data.tasks import UserData
@@ -16,7 +16,7 @@ from srpr.errors import SrprError
 from srpr.experiments.inputs import Inputs, stage_inputs
 from srpr.experiments.result import Result
 from srpr.models.batching import in_batches
-from srpr.models.network import Network, layers_of
+from srpr.models.network import Network, by_picture, by_scene, layers_of
 from srpr.settings import PROFILES
 from srpr.training.curriculum import Examples
 
@@ -47,11 +47,18 @@ class Subject(ABC):
     def sets(self) -> tuple[Inputs, Inputs]:
         """The training scenes that trees are fitted on, and the test scenes, each also as the network read them."""
 
-    def answers(self, asked: Examples, outputs: Float[np.ndarray, "n outputs"]) -> Int[np.ndarray, "n questions"]:
-        """The task MLP's answers, with these in place of the reasoner's outputs."""
-        return in_batches(self.network.head, outputs, asked.questions, size=1000).argmax(-1)
+    def pictures(self, examples: Examples) -> Shaped[np.ndarray, "pictures *scene"]:
+        """What the encoder reads, with a row for each picture. To the analyses, a panel is a picture like any other."""
+        return by_picture(examples.inputs, self.network.chooses)
 
-    def accuracy(self, asked: Examples, outputs: Float[np.ndarray, "n outputs"]) -> float:
+    def answers(
+        self, asked: Examples, outputs: Float[np.ndarray, "pictures outputs"]
+    ) -> Int[np.ndarray, "n questions"]:
+        """The task MLP's answers, with these in place of the reasoner's outputs."""
+        panels = asked.inputs.shape[1] if self.network.chooses else None
+        return in_batches(self.network.head, by_scene(outputs, panels), asked.questions, size=1000).argmax(-1)
+
+    def accuracy(self, asked: Examples, outputs: Float[np.ndarray, "pictures outputs"]) -> float:
         """The share of `answers` that are right, in percent."""
         return 100 * float((self.answers(asked, outputs) == asked.answers).mean())
 
@@ -63,19 +70,19 @@ class Subject(ABC):
                 "A reasoner of your own needs an `attention` method: see docs/extending.md."
             )
 
-    def regions(self, scenes: TaskScenes, parts: int) -> Float[np.ndarray, "n regions down across"] | None:
+    def regions(self, scenes: TaskScenes, parts: int) -> Float[np.ndarray, "pictures regions down across"] | None:
         """Where the first of the encoder's `parts` rows lie, if that is known: a slot's mask, or a patch of a map."""
         if scenes.images is None:
             return None
         if self.slots:
-            return self.slots.segment(scenes.images).masks
+            return self.slots.segment(scenes.pictures).masks
         if self.reads_slots:
             return None if scenes.masks is None else 1.0 * (scenes.masks[:, None] == _numbers(scenes)[:, None, None])
         encoder = layers_of(self.network.encoder, "encoder")[-1]
         down, across = getattr(encoder, "map_shape", (isqrt(parts), isqrt(parts)))
         if not hasattr(encoder, "map_shape") and down * across != parts:
             return None
-        return np.tile(np.eye(down * across).reshape(-1, down, across), (len(scenes), 1, 1, 1))
+        return np.tile(np.eye(down * across).reshape(-1, down, across), (len(scenes.pictures), 1, 1, 1))
 
     def owners(self, scenes: TaskScenes, inputs: np.ndarray, parts: int) -> Int[np.ndarray, "n parts"]:
         """The true object that each of the encoder's rows stands for, as a column of the factors, or -1 for none."""
@@ -163,6 +170,8 @@ class _ByHand(Subject):
         self.reads_slots = self._field_that_fits() == "slots"
 
     def _field_that_fits(self) -> str:
+        if bool(self.task.sample.panels) != self.network.chooses:
+            raise SrprError("Scenes with panels go with a Network whose head is an EachPanel, and no others do.")
         failures = []
         for field in ("slots", "images"):
             values = getattr(self.task.sample, field)

@@ -12,7 +12,7 @@ from srpr.models.extensions.views import each_line, each_turn, views
 from srpr.models.extensions.weak_supervision import LABELLED_SHARE, Guide
 from srpr.models.local.components import Components
 from srpr.models.local.local_slots import LocalSlots
-from srpr.models.network import Network, TaskMLP
+from srpr.models.network import EachPanel, Network, TaskMLP
 from srpr.models.penalties import entropy, l1
 from srpr.models.reasoners.abstractor import Abstractor
 from srpr.models.reasoners.corelnet import CoRelNet
@@ -31,6 +31,7 @@ __all__ = [
     "CNNEncoder",
     "CoRelNet",
     "Components",
+    "EachPanel",
     "FeatureMap",
     "GroundTruthEncoder",
     "Guide",

@@ -8,7 +8,7 @@ from srpr.data.tasks import TASKS
 from srpr.models.encoders import Standardise
 from srpr.models.encoders.found_objects import PlaceLast
 from srpr.models.extensions.base import Extension, Host, Module
-from srpr.models.network import Network, TaskMLP, TransferHead
+from srpr.models.network import EachPanel, Network, TaskMLP, TransferHead, by_picture
 from srpr.models.parts import extensions_of, host_of
 from srpr.settings import Stage1, Stage2
 
@@ -32,8 +32,17 @@ def _encoder(host: Host, extensions: list[Extension], inputs: np.ndarray, key: P
     return encoder
 
 
+def _head_sizes(settings: Stage1 | Stage2, answers: int | None, chooses: bool) -> list[int]:
+    outputs = 1 if chooses else answers or TASKS[settings.task].answers
+    return [*settings.recipe.head, outputs]
+
+
 def build_network(
-    settings: Stage1, inputs: Shaped[np.ndarray, "n *scene"], question_width: int, answers: int | None = None
+    settings: Stage1,
+    inputs: Shaped[np.ndarray, "n *scene"],
+    question_width: int,
+    answers: int | None = None,
+    chooses: bool = False,
 ) -> Network:
     """An untrained network.
 
@@ -42,27 +51,34 @@ def build_network(
         inputs: Some scenes, as the encoder reads them.
         question_width: How many numbers a question takes.
         answers: How many answers there are. The default is the number that the named task has.
+        chooses: Whether the second axis of `inputs` counts panels, of which it is to choose one.
     """
     encoder_key, reasoner_key, head_key = jax.random.split(jax.random.key(settings.seed), 3)
     host = host_of(settings)
     extensions = sorted(extensions_of(settings), key=lambda extension: extension.depth)
-    encoder = _encoder(host, extensions, inputs, encoder_key)
+    pictures = by_picture(inputs, chooses)
+    encoder = _encoder(host, extensions, pictures, encoder_key)
 
-    objects, features = _output_shape(encoder, inputs[0])[-2:]
+    objects, features = _output_shape(encoder, pictures[0])[-2:]
     reasoner = host.reasoner.build(settings, objects, features, question_width, reasoner_key)
     (width,) = _output_shape(reasoner, np.zeros((objects, features), np.float32), None)
     for extension in extensions:
         reasoner, width = extension.reasoner(reasoner, width, reasoner_key)
 
-    sizes = [*settings.recipe.head, answers or TASKS[settings.task].answers]
-    head = TaskMLP(width, question_width, sizes, key=head_key)
+    mlp = TaskMLP(width, question_width, _head_sizes(settings, answers, chooses), key=head_key)
+    head = EachPanel(mlp) if chooses else mlp
     return Network(encoder, reasoner, head, asks_reasoner=settings.question == "in_g", code=settings.code)
 
 
 def build_head(
-    settings: Stage2, relations: Float[np.ndarray, "n outputs"], question_width: int, answers: int | None = None
-) -> TransferHead:
+    settings: Stage2,
+    relations: Float[np.ndarray, "n *panels outputs"],
+    question_width: int,
+    answers: int | None = None,
+    chooses: bool = False,
+) -> TransferHead | EachPanel:
     """An untrained stage-2 task MLP, for reasoner outputs like `relations`. The rest is as in `build_network`."""
     key = jax.random.split(jax.random.key(settings.seed), 4)[3]
-    sizes = [*settings.recipe.head, answers or TASKS[settings.task].answers]
-    return TransferHead(Standardise(relations), TaskMLP(relations.shape[-1], question_width, sizes, key=key))
+    mlp = TaskMLP(relations.shape[-1], question_width, _head_sizes(settings, answers, chooses), key=key)
+    head = TransferHead(Standardise(relations), mlp)
+    return EachPanel(head) if chooses else head

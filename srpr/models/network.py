@@ -1,6 +1,7 @@
 """A whole model: encoder, reasoner and task MLP."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import equinox as eqx
@@ -94,8 +95,40 @@ class TransferHead(eqx.Module):
         return self.mlp.hidden(self.standardise(relations), questions)
 
 
+class EachPanel(eqx.Module):
+    """The head for multiple choice. One task MLP gives each panel a score, and the scores are the answers' logits.
+
+    Args:
+        scorer: A task MLP with one output.
+    """
+
+    scorer: TaskMLP | TransferHead
+
+    def __call__(
+        self,
+        relations: Float[Array, "panels ..."],
+        questions: Float[Array, "questions question_width"],
+        training: Training | None = None,
+    ) -> Float[Array, "questions panels"]:
+        scores = jax.vmap(self.scorer, (0, None))(relations, questions)
+        return scores.squeeze(-1).T
+
+    def hidden(
+        self, relations: Float[Array, "panels ..."], questions: Float[Array, "questions question_width"]
+    ) -> Float[Array, "questions units"]:
+        """The first hidden layer, with each unit at its highest over the panels."""
+        return jax.vmap(self.scorer.hidden, (0, None))(relations, questions).max(0)
+
+    def standardised(self, relations: Float[ArrayLike, "*examples inputs"]) -> "EachPanel":
+        """A copy whose scorer is standardised over all these panels."""
+        return EachPanel(cast(TaskMLP, self.scorer).standardised(relations))
+
+
 class Network(eqx.Module):
-    """scene → objects → relations → answers. `asks_reasoner` hands the questions to the reasoner as well."""
+    """scene → objects → relations → answers. `asks_reasoner` hands the questions to the reasoner as well.
+
+    With an `EachPanel` for its head, a scene is several panels, and the answer is the number of one.
+    """
 
     encoder: Callable[..., Float[Array, "objects features"]]
     reasoner: Callable[..., Float[Array, "*questions outputs"]]
@@ -104,6 +137,11 @@ class Network(eqx.Module):
     # The fingerprint of a user's parts. Without it, JAX would reuse what it compiled before a helper was edited.
     code: str | None = eqx.field(static=True, default=None)
 
+    @property
+    def chooses(self) -> bool:
+        """Whether it chooses among panels."""
+        return isinstance(self.head, EachPanel)
+
     def relations(
         self,
         scene: Shaped[Array, "*scene"],
@@ -111,18 +149,45 @@ class Network(eqx.Module):
         training: Training | None = None,
         mask: Bool[Array, " objects"] | None = None,
     ) -> Float[Array, "*questions outputs"]:
-        """What the task MLP reads. A `mask` is False for the objects that are only padding."""
+        """What the task MLP reads of one picture. A `mask` is False for the objects that are only padding."""
         objects = self.encoder(scene)
         asked = (questions,) if self.asks_reasoner else ()
         if mask is None:
             return self.reasoner(objects, training, *asked)
         return self.reasoner(objects, training, *asked, mask=mask)
 
+    def for_head(
+        self,
+        scene: Shaped[Array, "*scene"],
+        questions: Float[Array, "questions question_width"],
+        training: Training | None = None,
+        mask: Bool[Array, "*panels objects"] | None = None,
+    ) -> Float[Array, "... outputs"]:
+        """The `relations` of a scene's picture, or of each of its panels."""
+        if not self.chooses:
+            return self.relations(scene, questions, training, mask)
+
+        def of_panel(panel: Array, key: PRNGKeyArray | None, mask: Array | None) -> Array:
+            return self.relations(panel, questions, training and replace(training, key=key), mask)
+
+        keys = training and jax.random.split(training.key, len(scene))
+        return jax.vmap(of_panel)(scene, keys, mask)
+
     def __call__(
         self,
         scene: Shaped[Array, "*scene"],
         questions: Float[Array, "questions question_width"],
         training: Training | None = None,
-        mask: Bool[Array, " objects"] | None = None,
+        mask: Bool[Array, "*panels objects"] | None = None,
     ) -> Float[Array, "questions answers"]:
-        return self.head(self.relations(scene, questions, training, mask), questions)
+        return self.head(self.for_head(scene, questions, training, mask), questions)
+
+
+def by_picture(array: Any, has_panels: bool) -> Any:
+    """An array with a row for each scene, as one with a row for each picture."""
+    return array.reshape(-1, *array.shape[2:]) if has_panels else array
+
+
+def by_scene(array: Any, panels: int | None) -> Any:
+    """The way back: an array with a row for each picture, as one with a row for each scene."""
+    return array.reshape(-1, panels, *array.shape[1:]) if panels else array

@@ -17,7 +17,7 @@ from srpr.models.attention import Training
 from srpr.models.batching import in_batches
 from srpr.models.build import build_head, build_network
 from srpr.models.extensions.base import LossTerm
-from srpr.models.network import Network, TaskMLP, TransferHead
+from srpr.models.network import EachPanel, Network, TaskMLP, TransferHead, by_picture, by_scene
 from srpr.models.parts import penalty_function, penalty_of, reads_outputs
 from srpr.models.slots.autoencoder import SlotAutoencoder
 from srpr.settings import Recipe, Stage1, Stage2
@@ -43,9 +43,9 @@ def examples(scenes: TaskScenes, encoder: str, slots: SlotAutoencoder | None, wi
     if encoder == "gt":
         inputs = cast(np.ndarray, scenes.slots)
     else:
-        inputs = slots.objects(scenes.images, by_row=True) if slots else scenes.images
+        inputs = slots.objects(scenes.pictures, by_row=True) if slots else scenes.pictures
     quiz = scenes.quiz(width)
-    return Examples(inputs, quiz.questions, quiz.answers)
+    return Examples(by_scene(inputs, scenes.panels), quiz.questions, quiz.answers)
 
 
 class AnswerLoss(StableLoss):
@@ -73,14 +73,15 @@ class AnswerLoss(StableLoss):
         cost = penalty_function(self.penalty)
         outputs = None
         if self.standardised or (cost and reads_outputs(cost)):
-            outputs = on_each_scene(model.relations)
+            outputs = on_each_scene(model.for_head)
             head = cast(TaskMLP, model.head).standardised(outputs) if self.standardised else model.head
             logits = jax.vmap(head)(outputs, questions)
         else:
             logits = on_each_scene(model)
         loss = optax.softmax_cross_entropy(logits, jax.nn.one_hot(batch.answers, logits.shape[-1])).mean()
         if cost:
-            loss += self.strength * penalty_of(cost, model, inputs, outputs)
+            pictures, outputs = jax.tree.map(partial(by_picture, has_panels=model.chooses), (inputs, outputs))
+            loss += self.strength * penalty_of(cost, model, pictures, outputs)
         for term in self.terms:
             loss += term(model, training)
         return loss, {"accuracy": 100 * (logits.argmax(-1) == batch.answers).mean()}
@@ -133,9 +134,13 @@ def train_network(
     watch: Watch | None = None,
     loss: Loss | None = None,
     answers: int | None = None,
+    chooses: bool = False,
 ) -> tuple[Network, Curve]:
-    """Stage 1: encoder, reasoner and task MLP learn together. `easy` lists the rows to start on."""
-    network = build_network(settings, data.inputs, data.questions.shape[-1], answers)
+    """Stage 1: encoder, reasoner and task MLP learn together.
+
+    `easy` lists the rows to start on. `answers` and `chooses` are those of `build_network`.
+    """
+    network = build_network(settings, data.inputs, data.questions.shape[-1], answers, chooses)
     recipe = settings.recipe
     batches = partial(example_batches, data, easy=easy, easy_start=recipe.easy_start, questions=recipe.questions)
     loss = loss or AnswerLoss(settings.strength, settings.penalty, standardised=recipe.standardised)
@@ -156,9 +161,15 @@ def train_network(
     return for_use(network), curve
 
 
-def relations(network: Network, data: Examples, size: int = 100) -> Float[np.ndarray, "n outputs"]:
-    """The reasoner's output for each scene."""
-    return in_batches(eqx.Partial(Network.relations, replace(network, head=None)), *data[:2], size=size)
+def relations(
+    network: Network, data: Examples, size: int = 100, chooses: bool | None = None
+) -> Float[np.ndarray, "n ... outputs"]:
+    """The reasoner's output for each scene, or for each panel. `chooses` is for scenes of another task than its own."""
+    chooses = network.chooses if chooses is None else chooses
+    panels = data.inputs.shape[1] if chooses else None
+    questions = data.questions.repeat(panels, axis=0) if panels else data.questions
+    of_picture = eqx.Partial(Network.relations, replace(network, head=None))
+    return by_scene(in_batches(of_picture, by_picture(data.inputs, chooses), questions, size=size), panels)
 
 
 def transfer(
@@ -168,14 +179,15 @@ def transfer(
     journal: Journal | None = None,
     validation: Examples | None = None,
     answers: int | None = None,
+    chooses: bool = False,
 ) -> tuple[Network, Curve]:
     """Stage 2. The frozen outputs are computed once, and only the new task MLP is handed to the optimiser."""
 
     def frozen(some: Examples) -> Examples:
-        return some._replace(inputs=relations(network, some, evaluation_size(settings.source)))
+        return some._replace(inputs=relations(network, some, evaluation_size(settings.source), chooses))
 
     train = frozen(data)
-    head = build_head(settings, train.inputs, data.questions.shape[-1], answers)
+    head = build_head(settings, train.inputs, data.questions.shape[-1], answers, chooses)
     watch = validator(settings.recipe, validation and frozen(validation), size=1000)
     head, curve = fit(
         head, AnswerLoss(), partial(example_batches, train), settings.recipe, settings.seed, journal, watch
@@ -188,7 +200,9 @@ def evaluation_size(settings: Stage1) -> int:
     return min(100, 4 * settings.recipe.batch_size)
 
 
-def _head_and_its_inputs(network: Network | TransferHead, data: Examples, size: int) -> tuple[Any, Examples]:
+def _head_and_its_inputs(
+    network: Network | TransferHead | EachPanel, data: Examples, size: int
+) -> tuple[Any, Examples]:
     """A network is applied in two parts, so that the tasks share a program, and so do the reasoners."""
     if not isinstance(network, Network):
         return network, data

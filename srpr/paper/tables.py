@@ -43,6 +43,8 @@ KEYS = {  # the columns that name a row of each table
     "rules": CELL,
     "general": ("profile", "encoder", "reasoner", "benchmark", "layout", "objects", "seed"),
     "discovery": ("profile", "model", "dataset", "seed"),
+    "art": ("profile", "task", "encoder", "reasoner", "seed"),
+    "art_sparsity": ("profile", "task", "reasoner", "prior", "seed"),
     "learned_rules": ("dataset", "problem", "model", "examples", "seed"),
 }
 _MEASURES = dict.fromkeys(KEYS, "accuracy") | {  # the column that each table's rows are there to give

@@ -84,6 +84,11 @@ def test_the_rule_that_the_manual_quotes_is_the_one_learned():
     assert names["accuracy"] == 1
 
 
+def test_the_example_of_multiple_choice_scores_each_panel(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run_examples("multiple_choice.md")["probabilities"].shape == (100, 2)
+
+
 def test_the_manual_names_every_export():
     api = (DOCS / "api.md").read_text(encoding="utf-8") + (DOCS / "extending.md").read_text(encoding="utf-8")
     unnamed = {name for name in srpr.__all__ if f"srpr.{name}" not in api}

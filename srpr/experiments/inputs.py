@@ -11,9 +11,8 @@ from jaxtyping import Shaped
 from srpr.data.scenes import Scenes
 from srpr.data.task import Amount, Task, settled
 from srpr.data.tasks import TASKS
-from srpr.data.user_data import TaskScenes
+from srpr.data.user_data import TaskScenes, fingerprint_of
 from srpr.errors import SrprError
-from srpr.experiments.slots import images_fingerprint
 from srpr.experiments.steps import Step, step_of
 from srpr.models.extensions.base import Extension
 from srpr.models.network import by_scene
@@ -88,7 +87,7 @@ class Reading(NamedTuple):
         if len(scenes) * (scenes.panels or 1) < self.step.cached_from or not self.is_ours:
             return encode()
         slots_hash = self.pretraining and self.pretraining.record["digest"]
-        described = (images_fingerprint(scenes.images), slots_hash, self._replace(pretraining=None))
+        described = (fingerprint_of([scenes.images]), slots_hash, self._replace(pretraining=None))
         return encoded_once(encode, slots, described)
 
     @property

@@ -121,6 +121,7 @@ class HeadRules:
 
     Heads and outputs that the task MLP can do without are left out. Each of the others gets a tree, on the properties
     of the two true objects to which its head attends most. All is chosen on training scenes, and scored on test scenes.
+    The printed words count heads and relations from 1, as every figure does. The attributes are indexed from 0.
 
     Attributes:
         heads: A row for each head: what `a` and `b` attend to, the points of accuracy `lost` without it, how many of
@@ -173,7 +174,7 @@ class HeadRules:
     def _output_name(self, output: int) -> str:
         """After its relations, a head passes on the last two features of a and of b, which may or may not be places."""
         if output < self._relations:
-            return f"relation {output}"
+            return f"relation {output + 1}"
         side, feature = divmod(output - self._relations, 2)
         return f"{'ab'[side]}'s {('last feature but one', 'last feature')[feature]}"
 
@@ -182,7 +183,7 @@ class HeadRules:
         output = max((output for each, output in self.trees if each == head), key=lambda out: self._lost[head, out])
         tree = self.trees[head, output]
         return [
-            f"Head {head}: a is {row['a']}; b is {row['b']}. Without it, {row['lost']:z.1f} points are lost.",
+            f"Head {head + 1}: a is {row['a']}; b is {row['b']}. Without it, {row['lost']:z.1f} points are lost.",
             f"Its most missed output, {self._output_name(output)}, takes {tree.tests} tests:",
             *(_INDENT + line for line in tree.lines(_SHOWN_TESTS)),
         ]

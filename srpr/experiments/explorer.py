@@ -148,7 +148,8 @@ class Inside:
         question, answer, truth = self._in_words(scene)
         noun = self._noun
         part_names = [
-            f"{noun} {part} (empty)" if empty else f"{noun} {part}" for part, empty in enumerate(self.is_empty[scene])
+            f"{noun} {part} (empty)" if empty else f"{noun} {part}"
+            for part, empty in enumerate(self.is_empty[scene], start=1)
         ]
         return HeadView(
             image=None if self.scenes.images is None else self.scenes.pictures[scene],
@@ -164,8 +165,8 @@ class Inside:
         )
 
     def picture(self, name: str, scene: int, head: int, relation: int) -> bytes:
-        """`view`, as a PNG."""
-        title = f"{name}: scene {scene}, head {head}, relation {relation} ({self.subject.source})"
+        """`view`, as a PNG. Its words count from 1."""
+        title = f"{name}: scene {scene + 1}, head {head + 1}, relation {relation + 1} ({self.subject.source})"
         return as_png(head_figure(self.view(scene, head, relation), title))
 
 

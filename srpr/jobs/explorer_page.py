@@ -14,7 +14,7 @@ from srpr.experiments.explorer import Inside
 from srpr.experiments.loading import load
 from srpr.experiments.running import store_of
 from srpr.paper.study import Study
-from srpr.plots.head import HOW_TO_READ, SIDES, HeadView
+from srpr.plots.head import HOW_TO_READ, PICTURES_KEY, SIDES, HeadView
 from srpr.plots.scenes import Picture
 
 _SCENES = 4
@@ -34,11 +34,12 @@ class Panel(NamedTuple):
     """One head on one scene, with the address of each of its pictures."""
 
     view: HeadView
-    head: int
-    relation: int
+    head: int  # from 1
+    relation: int  # from 1
     scene: str | None
     looks: dict[str, str | None]  # for a and for b
-    parts: dict[int, str | None]
+    parts: dict[int, str | None]  # those that get the most attention
+    elsewhere: list[float]  # the shares of a's and of b's attention that all the other parts get
 
 
 def _address(picture: Picture | None) -> str | None:
@@ -62,7 +63,8 @@ def _panel(inside: Inside, scene: int, head: int, relation: int) -> Panel:
     looks = {side: _address(view.lit(weights)) for side, weights in zip(SIDES, view.attention, strict=True)}
     one_part = np.eye(len(view.part_names))
     parts = {part: _address(view.lit(one_part[part])) for part in view.most_attended()}
-    return Panel(view, head, relation, _address(view.image), looks, parts)
+    elsewhere = np.delete(view.attention, list(parts), axis=1).sum(1).tolist()
+    return Panel(view, head + 1, relation + 1, _address(view.scene), looks, parts, elsewhere)
 
 
 def _panels(inside: Inside) -> list[list[Panel]]:
@@ -91,6 +93,5 @@ def explorer_html(study: Study) -> str:
             problems.append(str(error))
     counts = {"model": len(models), "scene": _SCENES, "head": _HEADS}
     template = Template(_TEMPLATE.read_text(encoding="utf-8"), autoescape=True, undefined=StrictUndefined)
-    return template.render(
-        study=study, models=models, counts=counts, problems=problems, shipped=shipped, how_to_read=HOW_TO_READ
-    )
+    words = {"pictures_key": PICTURES_KEY, "how_to_read": HOW_TO_READ}
+    return template.render(study=study, models=models, counts=counts, problems=problems, shipped=shipped, **words)

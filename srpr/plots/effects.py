@@ -3,18 +3,35 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from srpr.analysis.effects import Effect
-from srpr.plots.style import panels
+from srpr.plots.style import WIDEST, panels
 
 _COLOURS = {"holds": "#009e73", "unclear": "0.45", "fails": "#d55e00"}
+_AGAINST_ZERO = {"holds": "above 0", "unclear": "unclear", "fails": "below 0"}
+_AGAINST_A_BAND = {"holds": "inside the band", "unclear": "unclear", "fails": "outside the band"}
+
+
+def _key(effects: Sequence[Effect]) -> dict[str, Artist]:
+    """What the marks and the colours mean."""
+    key: dict[str, Artist] = {"one seed": Line2D([], [], marker=".", linestyle="", color="black", markersize=4)}
+    key["mean and interval:"] = Line2D([], [], marker="|", color="black", markersize=8)
+    for effect in sorted(effects, key=lambda effect: list(_COLOURS).index(effect.verdict)):
+        words = _AGAINST_A_BAND if effect.margin else _AGAINST_ZERO
+        key[words[effect.verdict]] = Line2D([], [], color=_COLOURS[effect.verdict], linewidth=3)
+    if any(effect.margin for effect in effects):
+        key["the band"] = Patch(color="0.9")
+    return key
 
 
 def intervals(effects: Sequence[Effect], unit: str, aside: Sequence[Effect] = ()) -> Figure:
     """One dot per seed, the mean and its 95% interval. Effects `aside` are for context, and are drawn thin."""
     shown = [*effects, *aside]
-    figure, ((axis,),) = panels(1, 1, (7.5, 0.85 + 0.3 * len(shown)))
+    figure, ((axis,),) = panels(1, 1, (WIDEST, 1.15 + 0.3 * len(shown)))
     axis.axvline(0, color="black", linewidth=0.8)
     for y, effect in enumerate(shown):
         colour = _COLOURS[effect.verdict]
@@ -28,4 +45,6 @@ def intervals(effects: Sequence[Effect], unit: str, aside: Sequence[Effect] = ()
     axis.set_yticks(range(len(shown)), [effect.name for effect in shown])
     axis.set(xlabel=unit, ylim=(len(shown) - 0.4, -0.6))
     axis.use_sticky_edges = False
+    key = _key(shown)
+    figure.legend(key.values(), key, loc="outside upper right", ncols=min(len(key), 5), columnspacing=1)
     return figure

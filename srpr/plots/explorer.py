@@ -19,7 +19,7 @@ class Explorable(Protocol):
         ...
 
     def picture(self, name: str, scene: int, head: int, relation: int) -> bytes:
-        """A PNG."""
+        """A PNG. The three are indices, from 0."""
         ...
 
 
@@ -32,7 +32,8 @@ class Explorer(widgets.VBox):
         self.status = widgets.Label()
         self.chooser = widgets.Dropdown(options=list(models), description="model")
         self.sliders = [
-            widgets.IntSlider(description=name, continuous_update=False) for name in ("scene", "head", "relation")
+            widgets.IntSlider(min=1, description=name, continuous_update=False)
+            for name in ("scene", "head", "relation")
         ]
         self.controls = [self.chooser, *self.sliders]
         self.panel = widgets.HBox([*self.controls, self.status], layout={"flex_flow": "row wrap"})
@@ -55,9 +56,9 @@ class Explorer(widgets.VBox):
         name: Any = self.chooser.value
         model = self.models[name]
         for slider, count in zip(self.sliders, model.counts, strict=True):
-            slider.max = count - 1
+            slider.max = count
         chosen: list[Any] = [slider.value for slider in self.sliders]
-        return model.picture(name, *chosen)
+        return model.picture(name, *(number - 1 for number in chosen))
 
     def _as_output(self) -> dict[str, Any]:
         return {"image/png": bytes(self.image.value), "text/plain": "An explorer of PrediNet heads"}

@@ -1,5 +1,6 @@
 """One look for every figure, in Okabe and Ito's colour-blind-safe palette."""
 
+import textwrap
 from pathlib import Path
 
 import matplotlib.style
@@ -11,11 +12,18 @@ from srpr.plots.saving import as_file
 matplotlib.style.use(Path(__file__).with_name("srpr.mplstyle"))
 
 PALETTE: list[str] = matplotlib.rcParams["axes.prop_cycle"].by_key()["color"]
+WIDEST = 7.0  # inches. On a phone, a wider figure must scroll, or its labels cannot be read
+_CHARACTERS_AN_INCH = 14
 
 
 def plain_text(text: str) -> str:
     """Text that Matplotlib draws as it is, and does not take for mathematics."""
     return text.replace("$", r"\$")
+
+
+def fitted(text: str, inches: float) -> str:
+    """Plain text, in lines that fit a figure of that width."""
+    return plain_text(textwrap.fill(text, int(_CHARACTERS_AN_INCH * inches)))
 
 
 def as_png(figure: Figure, dpi: int = 100) -> bytes:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from srpr.analysis.sparsity import MAX_ALPHA, Ancillary
 from srpr.analysis.trees import AncillaryTree
-from srpr.plots.style import PALETTE, panels
+from srpr.plots.style import PALETTE, WIDEST, panels
 
 _STYLES = ("-", "--", ":", "-.")
 _TINY = 1e-30  # keeps a relation of zeros from being divided by zero
@@ -31,24 +31,26 @@ class Node(NamedTuple):
 
 def weight_maps(weights: Mapping[str, Float[np.ndarray, "features relations"]]) -> Figure:
     """A heat map a matrix, with each relation divided by its largest weight."""
-    figure, axes = panels(len(weights), 1, (8, 0.7 + 1.7 * len(weights)), sharex=True)
+    figure, axes = panels(len(weights), 1, (WIDEST, 0.7 + 1.5 * len(weights)), sharex=True)
     for axis, (title, weight) in zip(axes[:, 0], weights.items(), strict=True):
         largest = np.abs(weight).max(0).clip(_TINY)
-        axis.imshow((weight / largest).T, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
-        axis.set(title=title, ylabel="relation", yticks=range(0, weight.shape[1], 2))
+        features, relations = weight.shape
+        from_one = (0.5, features + 0.5, relations + 0.5, 0.5)
+        axis.imshow((weight / largest).T, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", extent=from_one)
+        axis.set(title=title, ylabel="relation", yticks=range(1, relations + 1))
     axes[-1, 0].set_xlabel("feature (a head also passes on the last two)")
     figure.colorbar(axes[0, 0].images[0], ax=axes, label="weight ÷ the relation's largest", shrink=0.7)
     return figure
 
 
 def pair_names(features: int, places: bool = True) -> list[str]:
-    """Names for a tree's inputs: the features of object a, then those of object b.
+    """Names for a tree's inputs: the features of object a, from f1, then those of object b.
 
     Args:
         features: The width of an object.
         places: Whether its last two features are its x and y. On `gt` they are not: they are learned like the rest.
     """
-    names = [f"f{number}" for number in range(features)]
+    names = [f"f{number}" for number in range(1, features + 1)]
     if places:
         names[-2:] = ["x", "y"]
     return [f"{side}.{name}" for side in "ab" for name in names]
@@ -68,14 +70,14 @@ def pruned(
         says_yes = pair is not None and float(pair[feature]) <= float(threshold)
         yes = grow(nodes.children_left[node], on_path and says_yes)
         no = grow(nodes.children_right[node], on_path and not says_yes)
-        return Node(f"{names[feature]} ≤ {threshold:.2f}", on_path, (yes, no))
+        return Node(f"{names[feature]} ≤ {threshold:z.2f}", on_path, (yes, no))
 
     return grow(0, pair is not None)
 
 
 def drawn_tree(tree: AncillaryTree, alpha: float, names: Sequence[str], title: str = "") -> Figure:
     """The tree pruned at `alpha`. A leaf shows the relation's value, in standard deviations from its mean."""
-    figure, ((axis,),) = panels(1, 1, (9, 3.2))
+    figure, ((axis,),) = panels(1, 1, (WIDEST, 3.2))
     draw_tree(axis, pruned(tree, alpha, names))
     axis.set_title(f"{title}Pruned at α = {alpha:g}; left is yes")
     return figure
@@ -107,14 +109,14 @@ def nodes_against_alpha(
     colour: str = PALETTE[0],
     scales: Mapping[str, Sequence[AncillaryTree]] | None = None,
 ) -> Figure:
-    """The paper's Figure 2: trees shrink as α grows. Tree complexity is the mean height of a curve.
+    """After the paper's Figure 2: trees shrink as α grows. Tree complexity is the mean height of a curve.
 
     Args:
         models: The trees of each model, by name.
         colour: Of the models' curves.
         scales: Other sets of trees, whose thin curves give the models' a scale.
     """
-    figure, ((axis,),) = panels(1, 1, (7, 3.8))
+    figure, ((axis,),) = panels(1, 1, (WIDEST, 3.8))
     alphas = np.linspace(0, MAX_ALPHA, _ALPHAS_DRAWN)
     for (name, model), style in zip(models.items(), _STYLES, strict=False):
         label = f"{name}: complexity {model.measures()['tree_complexity']:.1f}"
@@ -129,8 +131,8 @@ def nodes_against_alpha(
 
 
 def accuracy_against_alpha(models: Mapping[str, Ancillary], colour: str = PALETTE[0]) -> Figure:
-    """The paper's Figure 7: what is lost to the trees (ΔBR), and what is then lost to pruning (the sparsity gap)."""
-    figure, (axes,) = panels(1, len(models), (1 + 3.2 * len(models), 3.6), sharey=True)
+    """After the paper's Figure 7: what is lost to the trees (ΔBR), and then to pruning (the sparsity gap)."""
+    figure, (axes,) = panels(1, len(models), (max(WIDEST, 1 + 2 * len(models)), 3.6), sharey=True)
     for axis, (name, model) in zip(axes, models.items(), strict=True):
         curve: pd.DataFrame = model.pruning
         alphas = curve["alpha"]
@@ -145,5 +147,5 @@ def accuracy_against_alpha(models: Mapping[str, Ancillary], colour: str = PALETT
         axis.set(title=title, xlabel="pruning strength α", xlim=(0, MAX_ALPHA), ylim=(45, 101))
         axis.set_xticks(alphas[::5])
     axes[0].set_ylabel("test accuracy (%)")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure

@@ -35,6 +35,9 @@ result = study.run(encoder="gt", reasoner="slot_predinet", benchmark="between_co
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 UNLOADED = "[...document.images].filter(image => !image.naturalWidth || !image.alt).map(image => image.src)"
 SCALES = "[...document.querySelectorAll('.cell_output img')].map(i => i.getBoundingClientRect().width / i.naturalWidth)"
+CUT_TABLES = """[...document.querySelectorAll('article :is(table, .stacked)')]
+    .filter(table => table.offsetWidth && table.scrollWidth > table.parentElement.clientWidth + 1)
+    .map(table => table.innerText.slice(0, 60))"""
 NOTEBOOK = "jupyterapp.shell.currentWidget"
 
 
@@ -85,12 +88,27 @@ def test_every_page_fits_the_screen_and_fetches_only_its_own_files(reader, site)
         reader.goto(path.as_uri())
         assert reader.evaluate(OVERFLOW) == 0, path.name
         assert reader.evaluate(UNLOADED) == [], path.name
+        assert reader.evaluate(CUT_TABLES) == [], path.name
         assert str(site.parent) not in reader.content(), path.name
         if reader.viewport_size["width"] == WIDTHS["phone"]:
             assert all(scale >= LEAST_SCALE for scale in reader.evaluate(SCALES)), path.name
         keep_picture(reader, f"site-{reader.viewport_size['width']}-{path.stem}")
     assert len(fetched) > len(list(site.glob("*.html"))) and not errors
     assert all(url.startswith(site.as_uri()) for url in fetched)
+
+
+def test_a_table_too_wide_for_a_phone_keeps_each_value_under_its_names(reader, site):
+    reader.goto((site / "03_predinet.html").as_uri())
+    output = reader.locator(".text_html", has_text="Non-relational").first
+    is_phone = reader.viewport_size["width"] == WIDTHS["phone"]
+    assert output.locator("table").is_hidden() == output.locator(".stacked").is_visible() == is_phone
+    columns = output.locator("thead th").all_text_contents()[1:]
+    rows = output.locator("tbody tr").all()
+    for row, block in zip(rows, output.locator(".stacked .row").all(), strict=True):
+        assert block.locator(".title").text_content() == row.locator("th").text_content()
+        assert block.locator("small").all_text_contents() == columns
+        assert block.locator("small + div").all_text_contents() == row.locator("td").all_text_contents()
+    assert len(rows) == 3 and len(columns) == 5
 
 
 def test_the_menu_opens_a_notebook_whose_equations_are_drawn(reader):
@@ -121,7 +139,7 @@ def test_the_sites_explorer_answers_each_choice_with_no_kernel(reader):
     shown = reader.locator(".panel:visible")
     expect(shown).to_contain_text("patch")
     seen = {shown.inner_html()}
-    for choice in ("the true objects", "2", "third"):
+    for choice in ("the true objects", "3", "third"):
         reader.get_by_label(choice, exact=True).check()
         expect(shown).to_have_count(1)
         seen.add(shown.inner_html())
@@ -271,6 +289,37 @@ def test_training_shows_a_bar_and_the_explorers_picture_outlives_its_kernel(lab)
     assert "".join(picture.get_attribute("src").split()) == "".join(chosen.split())
     expect(page.locator(".jp-OutputArea-output")).to_have_count(1)  # and no widget that cannot be shown
     keep_picture(page, "lab-explorer-reopened")
+
+
+def test_a_notebook_that_is_run_and_saved_opens_again_as_it_was(lab, checkout):
+    path = checkout / "notebooks" / "01_data.ipynb"
+    before = nbformat.read(path, as_version=4)
+    page = show(lab, path.name, with_kernel=True)
+    run_all(page)
+    assert ran_cleanly(page)
+    pictures = page.locator(".jp-RenderedImage img")
+    figures = sum("image/png" in output.data for cell in before.cells for output in cell.get("outputs", ()))
+    expect(pictures).to_have_count(figures)
+    sources = "images => images.map(image => image.src.replace(/\\s/g, ''))"
+    drawn = pictures.evaluate_all(sources)
+    page.keyboard.press("Control+s")
+    wait_until(lambda: "The smoke profile" in path.read_text(encoding="utf-8"))
+
+    saved = nbformat.read(path, as_version=4)
+    nbformat.validate(saved)
+    assert saved.metadata.srpr == before.metadata.srpr
+    for ours, theirs in zip(saved.cells, before.cells, strict=True):
+        assert (ours.id, ours.source, ours.metadata.get("tags")) == (
+            theirs.id,
+            theirs.source,
+            theirs.metadata.get("tags"),
+        )
+
+    show(lab, path.name)
+    expect(pictures).to_have_count(figures)
+    assert pictures.evaluate_all(sources) == drawn
+    expect(page.locator(".jp-OutputArea-output", has_text="The smoke profile")).to_have_count(1)
+    assert page.locator(".jp-Dialog, [data-mime-type='application/vnd.jupyter.stderr']").count() == 0
 
 
 @pytest.mark.skipif(not os.environ.get("SRPR_BROWSER_RUNS_ALL"), reason="nbval runs them; set SRPR_BROWSER_RUNS_ALL=1")

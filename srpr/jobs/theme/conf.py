@@ -29,8 +29,9 @@ nb_render_image_options = {"scale": 100, "alt": "The figure that the code above 
 
 html_theme = "furo"
 html_title = "Sparse relational reasoning"
-html_static_path = ["site.css"]
+html_static_path = ["site.css", "fit.js"]
 html_css_files = ["site.css"]
+html_js_files = ["fit.js"]
 html_copy_source = False
 html_show_copyright = False
 html_show_search_summary = False  # a page that was opened from disk may not read the others

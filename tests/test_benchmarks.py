@@ -1,9 +1,11 @@
 """The benchmarks compare like with like. No time is asserted here."""
 
+import nbformat
 import psutil
 import pytest
 
 from benchmarks.cases import case
+from benchmarks.run_all import timed
 from benchmarks.side_by_side import cold_job
 from srpr.jobs.cli import BENCH_CASES
 
@@ -40,3 +42,15 @@ def test_side_by_side_counts_the_memory_of_a_checkouts_workers(tmp_path):
     assert cold_job(tmp_path, [str(held)])["gigabytes of the largest process"] >= held / 1e9
     with pytest.raises(SystemExit, match="failed"):
         cold_job(tmp_path, ["nothing"])
+
+
+def test_run_all_gives_a_notebook_its_own_folder_and_caches_and_stops_at_an_error(tmp_path):
+    parameters = nbformat.v4.new_code_cell('out = ""', metadata={"tags": ["parameters"]})
+    code = f"import os\nassert {str(tmp_path)!r} in out and {str(tmp_path)!r} in os.environ['XDG_CACHE_HOME']"
+    code += "\nassert 'JAX_COMPILATION_CACHE_DIR' not in os.environ"
+    for name, last in {"cold": code, "broken": "1 / 0"}.items():
+        cells = [parameters, nbformat.v4.new_code_cell(last)]
+        nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / f"{name}.ipynb")
+    assert timed(tmp_path / "cold.ipynb", tmp_path).keys() == {"seconds", "processor seconds"}
+    with pytest.raises(Exception, match="ZeroDivisionError"):
+        timed(tmp_path / "broken.ipynb", tmp_path)

@@ -15,6 +15,7 @@ import srpr
 from srpr.jobs.links import MANUAL
 from srpr.store.places import NOTEBOOKS
 from tests.exercises import exercises_of
+from tests.notebooks import notebook
 
 EVERY_NOTEBOOK = pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
 PUBLIC = ["srpr.models", *(f"srpr.api.{name}" for name in ("data", "training", "measures", "display", "paper"))]
@@ -106,4 +107,14 @@ def test_notebook_14_only_reads_a_folder_that_is_named(tmp_path):
         if "task" in names:
             break
     assert {path: path.read_bytes() for path in mine.rglob("*") if path.is_file()} == before
-    assert names["scenes"].images.shape == (20, 64, 64, 3) and names["slot_count"] is None
+    assert np.array_equal(np.sort(names["scenes"].images, axis=0), np.sort(scenes.images, axis=0))  # not enlarged
+
+
+@pytest.mark.parametrize(("side", "square", "size"), [(640, 80, 80), (640, 160, 40), (640, 400, 32), (1280, 40, 128)])
+def test_notebook_14_shrinks_pictures_until_an_object_is_ten_pixels_wide(tmp_path, side, square, size):
+    for number, name in enumerate(("left", "right")):
+        picture = Image.new("RGB", (side, side), "white")
+        picture.paste("navy", (80 + 40 * number, 80, 80 + 40 * number + square, 80 + square))
+        (tmp_path / name).mkdir()
+        picture.save(tmp_path / name / "one.png")
+    assert notebook("14_your_images", "smoke").size_for(tmp_path) == size

@@ -8,6 +8,7 @@ from pydantic import ValidationError, model_validator
 from srpr.data.tasks import BENCHMARKS, benchmark_name, tasks_of
 from srpr.errors import SrprError, check_choice
 from srpr.experiments import resolve
+from srpr.experiments.backbone import as_frozen
 from srpr.experiments.choices import NO_PENALTY, Choices
 from srpr.experiments.frozen import Frozen
 from srpr.experiments.slots import Pretrained
@@ -23,6 +24,7 @@ from srpr.settings.own import OwnPart
 
 def _as_part(kind: str, value: Any) -> Any:
     """A name from the table of that kind, or a user's code with a name put to it."""
+    value = as_frozen(value)
     if isinstance(value, OwnPart) or (kind == "encoder" and isinstance(value, Pretrained)):
         return value
     if isinstance(value, SlotAutoencoder | ObjectFinder):

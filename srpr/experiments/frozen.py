@@ -28,7 +28,7 @@ _WANTED = "(n, objects, width), or a grid of (n, down, across, width)"
 
 @dataclass(frozen=True, eq=False)
 class Frozen:
-    """Any frozen network, from any library, as the `encoder` of an `Experiment`.
+    """Any frozen network, from any library, as the `encoder` of an `Experiment` or the `backbone` of `pretrain`.
 
     Args:
         function: Takes a NumPy array of bytes, (n, height, width, 3). It gives (n, objects, width), or a grid of
@@ -48,14 +48,21 @@ class Frozen:
 
     def objects(self, images: Images) -> Float[np.ndarray, "n objects features"]:
         """What a reasoner reads of each image."""
-        first = self._checked(images[:_AT_ONCE])
+        return self._in_parts(images, _as_objects)
+
+    def outputs(self, images: Images) -> Float[np.ndarray, "n *objects features"]:
+        """What the function gives for each image. A grid stays a grid."""
+        return self._in_parts(images, np.asarray)
+
+    def _in_parts(self, images: Images, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        first = finish(self._checked(images[:_AT_ONCE]))
         if len(images) <= _AT_ONCE:
             return first
         objects = np.empty((len(images), *first.shape[1:]), np.float32)
         objects[:_AT_ONCE] = first
         with progress_bar(str(self), len(images), "image", _AT_ONCE) as bar:
             for start in range(_AT_ONCE, len(images), _AT_ONCE):
-                found = self._checked(images[start : start + _AT_ONCE])
+                found = finish(self._checked(images[start : start + _AT_ONCE]))
                 if found.shape[1:] != first.shape[1:]:
                     shapes = f"{first.shape[1:]} for some images, and {found.shape[1:]} for others"
                     raise SrprError(f"{self} gives the shape {shapes}. Pad its output with rows of zeros.")
@@ -63,7 +70,7 @@ class Frozen:
                 bar.update(len(found))
         return objects
 
-    def _checked(self, images: Images) -> Float[np.ndarray, "n objects features"]:
+    def _checked(self, images: Images) -> Float[np.ndarray, "n *objects features"]:
         try:
             outputs = np.array(self.function(images.copy()), np.float32)
         except Exception as error:  # whatever the user's code raises
@@ -74,8 +81,8 @@ class Frozen:
         if outputs.ndim not in (3, 4) or len(outputs) != len(images) or not outputs.size:
             raise SrprError(f"{self} must give {_WANTED}, but for {len(images)} images its shape is {outputs.shape}.")
         if not np.isfinite(outputs).all():
-            raise SrprError(f"{self} gave a NaN or an infinity, which no reasoner can learn from. Mend the function.")
-        return outputs if outputs.ndim == 3 else _with_places(outputs)
+            raise SrprError(f"{self} gave a NaN or an infinity, which nothing can learn from. Mend the function.")
+        return outputs
 
     def fingerprint(self, images: Images) -> str:
         """A hash of the function's code, of the numbers that it holds, and of what it gives for a few of the images."""
@@ -92,6 +99,10 @@ class Frozen:
         for content in _contents(self.function, set()):
             digest.update(content)
         return digest.hexdigest()[:DIGITS]
+
+
+def _as_objects(outputs: Float[np.ndarray, "n *cells width"]) -> Float[np.ndarray, "n objects features"]:
+    return outputs if outputs.ndim == 3 else _with_places(outputs)
 
 
 def _with_places(grid: Float[np.ndarray, "n down across width"]) -> Float[np.ndarray, "n cells width+2"]:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from srpr.data.task import Task
 from srpr.data.tasks import BENCHMARKS, TASKS
 from srpr.errors import SrprError
+from srpr.experiments.backbone import as_frozen
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.frozen import Frozen
 from srpr.experiments.local import on_generated
@@ -181,7 +182,7 @@ def load(folder: str | PathLike[str], *own: Any) -> Result:
     runs = (_needed(last, first, "its stage 1"), last) if later else (last,)
     slots = first.pretraining and _needed(last, first.pretraining, "its Slot Attention")
 
-    first = _with_code(first, [part for part in own if not isinstance(part, Task)])
+    first = _with_code(first, [as_frozen(part) for part in own if not isinstance(part, Task)])
     stages = (first, later[0].changed(source=first)) if later else (first,)
     model = source = load_stage1(runs[0], first)
     if first.own_parts and not computes_as_stored(first, source, runs[0].record):

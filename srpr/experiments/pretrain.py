@@ -13,6 +13,8 @@ from srpr.data.scenes import Scenes
 from srpr.data.user_data import names_files
 from srpr.errors import SrprError, check_choice
 from srpr.experiments import local
+from srpr.experiments.backbone import pretrained_on_features
+from srpr.experiments.frozen import Frozen
 from srpr.experiments.result import warn_if_poor
 from srpr.experiments.shipped import TRAINED, store_for
 from srpr.experiments.slots import Pretrained, images_fingerprint, slot_run
@@ -20,7 +22,7 @@ from srpr.models.convolution import map_side
 from srpr.models.slots.autoencoder import Images
 from srpr.settings import PROFILES, Pretraining
 from srpr.settings.base import Seed, Settings, explained
-from srpr.settings.pretrainings import on_own_images
+from srpr.settings.pretrainings import FEATURE_SLOTS, on_own_images
 from srpr.settings.sizes import SLOTS
 from srpr.store.compiled import keep_compiled
 from srpr.store.files import write
@@ -58,6 +60,25 @@ def _paper_kind(pixels: Images, hints: _Hints) -> Pretraining:
     return settings
 
 
+def _check_kind(kind: str | None, object_size: float | None, backbone: Any) -> None:
+    if kind is not None:
+        check_choice("kind", kind, KINDS)
+    if backbone is None:
+        return
+    if not isinstance(backbone, Frozen):
+        raise SrprError(f'A backbone is srpr.Frozen(function, name="dinov2"), not a {type(backbone).__name__}.')
+    if kind is not None or object_size is not None:
+        raise SrprError("`kind` and `object_size` are for slots that read pixels. Leave them out with a backbone.")
+
+
+def _on_pixels(pixels: Images, settings: Pretraining, own: Store, shipped: bool) -> Pretrained:
+    store = store_for(own, settings, shipped)
+    if store != own:
+        original = Pretrained(TRAINED.at(settings))
+        store.adopt(original.run, settings, metrics={"unexplained": original.model.redrawing_error(pixels)})
+    return Pretrained(slot_run(_PROFILE, settings, store, lambda: pixels))
+
+
 def _training_images(images: Any) -> Images:
     given = load_scenes(images) if names_files(images) else images
     if not isinstance(given, Scenes):
@@ -74,9 +95,10 @@ def pretrain(
     object_size: float | None = None,
     seed: int = 0,
     out: str | PathLike[str] | None = None,
-    kind: str = "local",
+    kind: str | None = None,
     steps: int | None = None,
     shipped: bool = False,
+    backbone: Frozen | None = None,
 ) -> Pretrained:
     """Train slots to redraw some images, or load it if that has been done. It sees no label or mask.
 
@@ -84,19 +106,22 @@ def pretrain(
 
     Args:
         images: An array of images, scenes, or what `srpr.load_scenes` can read. Leave out any test scenes.
-        slots: How many slots: at least one for each object. The local kind counts them, and the paper's has 6.
+        slots: How many slots: at least one for each object. The local kind counts them, the paper's has 6,
+            and a backbone's has 7.
         object_size: Roughly how wide an object is, in pixels. The local kind measures that, and takes your word only
             where it measures something quite different. For the paper's kind, it becomes the convolution's kernel.
         seed: Decides the first weights and the batches.
         out: The output folder, whose `store` holds the run. The default is `outputs/quick`.
-        kind: "local" is `local_sa`, for objects on a plain background. "paper" is the paper's Slot Attention, trained
-            through a spatial-broadcast decoder on squared error.
-        steps: How long to train. The default is the `quick` profile's.
+        kind: "local", the default, is `local_sa`, for objects on a plain background. "paper" is the paper's Slot
+            Attention, trained through a spatial-broadcast decoder on squared error.
+        steps: How long to train. The default is the `quick` profile's, or 1,500 on a backbone.
         shipped: Whether to take the run that ships with srpr, if these are notebook 14's images and settings.
+        backbone: A `Frozen` network that gives a grid of features. The slots then redraw those, and not the pixels,
+            which is how to find objects in photographs. It takes no `kind` and no `object_size`.
     """
     from srpr.plots.style import as_png  # importing it restyles Matplotlib
 
-    check_choice("kind", kind, KINDS)
+    _check_kind(kind, object_size, backbone)
     try:
         hints = _Hints(slots=slots, object_size=object_size, steps=steps, seed=seed)
     except ValidationError as error:
@@ -104,13 +129,11 @@ def pretrain(
     own = Store(output_folder(out, _PROFILE) / "store")
     keep_compiled()
     pixels = _training_images(images)
-    settings = _local_kind(pixels, hints) if kind == "local" else _paper_kind(pixels, hints)
-
-    store = store_for(own, settings, shipped)
-    if store != own:
-        original = Pretrained(TRAINED.at(settings))
-        store.adopt(original.run, settings, metrics={"unexplained": original.model.redrawing_error(pixels)})
-    found = Pretrained(slot_run(_PROFILE, settings, store, lambda: pixels))
+    if backbone:
+        found = pretrained_on_features(backbone, pixels, hints.slots or FEATURE_SLOTS, hints.steps, hints.seed, own)
+    else:
+        settings = _paper_kind(pixels, hints) if kind == "paper" else _local_kind(pixels, hints)
+        found = _on_pixels(pixels, settings, own, shipped)
     picture = found.run.folder / "found.png"
     if not picture.exists():
         write(picture, as_png(found.picture()))

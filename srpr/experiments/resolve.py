@@ -15,6 +15,7 @@ from srpr.data.tasks import TASKS, generate
 from srpr.errors import SrprError
 from srpr.experiments import local
 from srpr.experiments.choices import Choices
+from srpr.experiments.frozen import Frozen
 from srpr.experiments.own_code import with_own_code
 from srpr.experiments.slots import Pretrained
 from srpr.experiments.steps import new_image_shape, scenes_at_hand, step_of
@@ -141,8 +142,9 @@ def plan(chosen: Choices, tasks: Sequence[Task], store: Store | None = None) -> 
     """All that a run needs to know. A user's faulty part or scenes are refused here."""
     (first, *later), tasks = without_code(chosen, tasks)
     _check_extensions(first, tasks)
-    if isinstance(chosen.encoder, Pretrained) and chosen.encoder.settings.data:
-        _check_unseen(chosen.encoder, [first, *later], tasks)
+    slots = _given_slots(chosen)
+    if slots and slots.settings.data:
+        _check_unseen(slots, [first, *later], tasks)
     elif first.pretraining:
         _check_not_generated(first.pretraining, tasks)
     first = with_own_code(first, tasks[0], store)
@@ -175,15 +177,24 @@ def _form_behind(stage: Stage1 | Stage2, task: Task, as_read: Task | None) -> Ta
     return task.on(by_hash) if by_hash and by_hash.short_fingerprint == stage.data else None
 
 
+def _given_slots(chosen: Choices) -> Pretrained | None:
+    """The slots that a user has pretrained. Those on a backbone are the function of a `Frozen`."""
+    encoder = chosen.encoder
+    if isinstance(encoder, OwnPart) and isinstance(encoder.build, Frozen):
+        encoder = encoder.build.function
+    return encoder if isinstance(encoder, Pretrained) else None
+
+
 def _check_unseen(slots: Pretrained, settings: Sequence[Stage1 | Stage2], tasks: Sequence[Task]) -> None:
     for stage, task in zip(settings, tasks, strict=True):
         tests = task.scenes(1, stage.recipe.test_scenes, 0).tests
         pictures = [Scenes(images=scenes.pictures) for scenes in tests]
         seen = sum(int(np.isin(checksums(some), slots.checksums).sum()) for some in pictures)
         if seen:
+            other_way = "" if slots.settings.backbone else f', or use encoder="{slots}", which does so'
             raise SrprError(
                 f"These slots were pretrained on {seen:,} of the test scenes of {task.name}. Pretrain on the training "
-                f'scenes alone, as in srpr.pretrain(task.train), or use encoder="{slots}", which does so.'
+                f"scenes alone, as in srpr.pretrain(task.train){other_way}."
             )
 
 

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
@@ -18,7 +19,6 @@ from srpr.errors import SrprError, check_choice
 from srpr.models.local.found import FoundObjects, ObjectFinder
 from srpr.models.local.local_slots import LocalSlots
 from srpr.models.slots.autoencoder import Images, Segmentation, SlotAutoencoder
-from srpr.models.slots.decoders import unexplained_share
 from srpr.settings import PROFILES, Pretraining, pretraining
 from srpr.settings.profiles import BIG_SEED, SHIPPED_SEEDS
 from srpr.settings.schema import Size
@@ -34,11 +34,8 @@ if TYPE_CHECKING:
 SHIPPED = Store(WEIGHTS)
 JUDGED_ON = {name: dataset.judged_on for name, dataset in DATASETS.items()}
 _SNAPSHOT_SHARES = (0.003, 0.01, 0.03, 0.1, 0.3, 0.6, 1.0)  # of the steps
-_SNAPSHOT_SCENES = 3
+SNAPSHOT_SCENES = 3
 _JUDGED_SCENES = 1000
-_CHECKED_IMAGES = 100
-_FOREIGN = 0.8  # of the images' variance. Unseen shapes leave about half unexplained, and swapped colours nearly all
-_TIMES_THE_USUAL = 3
 _CHECKSUMS = "checksums.npy"
 
 
@@ -54,28 +51,11 @@ def images_fingerprint(images: Images) -> str:
     return fingerprint_of([images])
 
 
-def _redrawing_error(model: Any, images: Images) -> float:
-    """On images from all through the set."""
-    rows = np.sort(np.random.default_rng(0).permutation(len(images))[:_CHECKED_IMAGES])
-    return unexplained_share(images[rows], model.segment(images[rows], by_row=True).reconstruction)
-
-
-def redrawing_problem(model: Any, images: Images) -> str | None:
-    """The problem, if slots redraw these images badly, and far worse than the kind that they were trained on."""
-    error = _redrawing_error(model, images)
-    if error < _FOREIGN:
-        return None
-    usual = model.usual_error
-    if usual is None and model.dataset in DATASETS:
-        own = generate(DATASETS[model.dataset].pretrained_on, _CHECKED_IMAGES, 0, "validation")
-        usual = _redrawing_error(model, own.images)
-    if error < _TIMES_THE_USUAL * (usual or 0):
-        return None
-    return (
-        f"These slots cannot redraw these images: their error is {error:.0%} of the images' variance, so they miss "
-        f"the objects. They were pretrained on {model.dataset}. Train on images of this kind, which pretrains slots "
-        "for them, or convert white or BGR Sort-of-CLEVR with srpr.load_sort_of_clevr."
-    )
+def save_snapshot(folder: Path, step: int, **pictures: Any) -> None:
+    """Keep some pictures of a step of pretraining, for `snapshots`."""
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **pictures)
+    write(folder / f"snapshot-{step:06}.npz", buffer.getvalue())
 
 
 def _watcher(
@@ -90,9 +70,7 @@ def _watcher(
             return {}
         found = model.segment(shown, by_row=True)
         redrawn = (255 * found.reconstruction).round().astype(np.uint8)
-        buffer = io.BytesIO()
-        np.savez_compressed(buffer, images=shown, slots=found.masks.argmax(1).astype(np.uint8), redrawn=redrawn)
-        write(journal.folder / f"snapshot-{step:06}.npz", buffer.getvalue())
+        save_snapshot(journal.folder, step, images=shown, slots=found.masks.argmax(1).astype(np.uint8), redrawn=redrawn)
         return measure(model)
 
     return watch
@@ -106,7 +84,7 @@ def _pretrain(settings: Pretraining, store: Store, journal: Checkpoints) -> Outc
     scenes = {task: generate(task, n, 0, "validation") for task in dataset.judged_on}
     watched = scenes[dataset.judged_on[-1] if settings.grid else dataset.pretrained_on][: n // 5]
     assert watched.images is not None
-    watch = _watcher(settings, journal, watched.images[:_SNAPSHOT_SCENES], partial(quality, scenes=watched))
+    watch = _watcher(settings, journal, watched.images[:SNAPSHOT_SCENES], partial(quality, scenes=watched))
     model, curve = pretrain(settings, journal, watch, start=start)
     metrics = {}
     for task, judged in scenes.items():
@@ -118,7 +96,7 @@ def _pretrain_local(settings: Pretraining, journal: Checkpoints) -> Outcome:
     """`local_sa`, on generated scenes."""
     judged = generate(settings.dataset, min(_JUDGED_SCENES, settings.scenes), 0, "validation")
     measure = partial(quality, scenes=judged[: len(judged) // 5])
-    model, curve = pretrain(settings, journal, _watcher(settings, journal, judged.images[:_SNAPSHOT_SCENES], measure))
+    model, curve = pretrain(settings, journal, _watcher(settings, journal, judged.images[:SNAPSHOT_SCENES], measure))
     metrics = {f"validation_{name}": value for name, value in quality(model, judged).items()}
     return Outcome(model, curve, metrics | {"unexplained": model.redrawing_error(judged.images)})
 
@@ -129,7 +107,7 @@ def _pretrain_on(images: Images, settings: Pretraining, journal: Checkpoints) ->
     def measure(model: SlotAutoencoder) -> dict[str, float]:
         return {"unexplained": model.redrawing_error(images)}
 
-    model, curve = pretrain(settings, journal, _watcher(settings, journal, images[:_SNAPSHOT_SCENES], measure), images)
+    model, curve = pretrain(settings, journal, _watcher(settings, journal, images[:SNAPSHOT_SCENES], measure), images)
     return Outcome(model, curve, measure(model))
 
 
@@ -143,14 +121,19 @@ def _shipped_or_trained(settings: Pretraining, store: Store) -> Run:
     return shipped if shipped.finished else _trained(settings, store)
 
 
+def keep_checksums(run: Run, images: Callable[[], Images]) -> None:
+    """Note which of a user's images a run was trained on, unless that is noted."""
+    if not (run.folder / _CHECKSUMS).exists():
+        content = io.BytesIO()
+        np.save(content, checksums(Scenes(images=images())))
+        write(run.folder / _CHECKSUMS, content.getvalue())
+
+
 def slot_run(profile: str, settings: Pretraining, store: Store, images: Callable[[], Images] | None = None) -> Run:
     """The pretraining run behind a profile's Slot Attention. `images` gives a user's, when they are needed."""
     if images:
         run = store.fetch(settings, lambda journal: _pretrain_on(images(), settings, journal))
-        if not (run.folder / _CHECKSUMS).exists():
-            content = io.BytesIO()
-            np.save(content, checksums(Scenes(images=images())))
-            write(run.folder / _CHECKSUMS, content.getvalue())
+        keep_checksums(run, images)
         return run
     if PROFILES[profile].slots is None:
         return _shipped_or_trained(settings, store)
@@ -158,7 +141,7 @@ def slot_run(profile: str, settings: Pretraining, store: Store, images: Callable
 
 
 def load_slots(run: Run) -> Any:
-    """The model of a finished pretraining run: a `SlotAutoencoder`, or `LocalSlots`."""
+    """The model of a finished pretraining run: a `SlotAutoencoder`, `LocalSlots` or `FeatureSlots`."""
     record = run.record
     return run.load(untrained_slots(Pretraining(**record["settings"]), record["metrics"].get("unexplained")))
 
@@ -251,10 +234,11 @@ def pretrained(dataset: str, size: Size = "small", seed: int | None = None, prof
         size: "big" attends to every pixel. There is one, of the `cpu` profile.
         seed: By default, the `cpu` seed with the best FG-ARI on validation scenes, or else the first.
         profile: "cpu" was trained through the sprite decoder, and "faithful" through a spatial-broadcast one.
+            "repaired" was trained through that too, starting from the `cpu` weights.
     """
     check_choice("dataset", dataset, SHIPPED_SEEDS)
     check_choice("size", size, get_args(Size))
-    check_choice("profile", profile, ("cpu", "faithful"))
+    check_choice("profile", profile, ("cpu", "faithful", "repaired"))
     runs = {number: SHIPPED.at(pretraining(profile, dataset, number, size)) for number in PROFILES[profile].seeds}
     shipped = [number for number, run in runs.items() if run.finished]
     if not shipped:

@@ -17,11 +17,11 @@ from srpr.errors import SrprError
 from srpr.experiments import local
 from srpr.experiments.choices import Choices
 from srpr.experiments.frozen import TRIAL_SCENES, Frozen
-from srpr.experiments.slots import Pretrained, images_fingerprint, load_slots, pretrained, redrawing_problem
+from srpr.experiments.slots import Pretrained, images_fingerprint, load_slots, pretrained
 from srpr.models.extensions import EXTENSIONS
 from srpr.models.local.components import Components
 from srpr.models.own import code_of
-from srpr.models.slots.autoencoder import Images
+from srpr.models.slots.autoencoder import Images, redrawing_problem
 from srpr.settings import PROFILES, Pretraining, Recipe, Stage1, pretraining
 from srpr.settings.own import OwnPart
 from srpr.settings.pretrainings import Kind, on_own_images

@@ -22,6 +22,7 @@ from srpr.models.reasoners.pair_net import PairNet
 from srpr.models.reasoners.predinet import PrediNet, SceneScores, SlotScores
 from srpr.models.reasoners.relation_net import RelationNet
 from srpr.models.slots.decoders import SpriteDecoder
+from srpr.models.slots.feature_slots import FeatureAutoencoder, FeatureSlots
 from srpr.models.slots.slot_attention import FeatureMap, SlotAttention
 
 __all__ = [
@@ -32,7 +33,9 @@ __all__ = [
     "CoRelNet",
     "Components",
     "EachPanel",
+    "FeatureAutoencoder",
     "FeatureMap",
+    "FeatureSlots",
     "GroundTruthEncoder",
     "Guide",
     "LABELLED_SHARE",

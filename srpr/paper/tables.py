@@ -46,9 +46,11 @@ KEYS = {  # the columns that name a row of each table
     "art": ("profile", "task", "encoder", "reasoner", "seed"),
     "art_sparsity": ("profile", "task", "reasoner", "prior", "seed"),
     "learned_rules": ("dataset", "problem", "model", "examples", "seed"),
+    "photographs": ("profile", "model", "seed"),
+    "each_photograph": ("profile", "model", "seed", "photograph"),
 }
 _MEASURES = dict.fromkeys(KEYS, "accuracy") | {  # the column that each table's rows are there to give
-    **dict.fromkeys(["better_slots", "discovery", "segmentation"], "fg_ari"),
+    **dict.fromkeys(["better_slots", "discovery", "each_photograph", "photographs", "segmentation"], "fg_ari"),
     **dict.fromkeys(["choices", "remedies"], "validation_accuracy"),
     **dict.fromkeys(["probes", "search"], "score"),
     **dict.fromkeys(["claims", "peaks", "shortcuts", "tree_scales"]),

@@ -82,10 +82,10 @@ def foreground(images: UInt8[np.ndarray, "*n height width 3"]) -> Bool[np.ndarra
 
 
 def by_owner(
-    images: UInt8[np.ndarray, "*n height width 3"], owners: Int[np.ndarray, "*n height width"]
+    images: UInt8[np.ndarray, "*n height width 3"], owners: Int[np.ndarray, "*n height width"], everywhere: bool = False
 ) -> Float[np.ndarray, "*n height width 3"]:
-    """Paint each pixel of the foreground in the colour of the slot, or object, that owns it."""
-    return OWNER_COLOURS[owners % len(OWNER_COLOURS)] * foreground(images)[..., None]
+    """Paint each pixel of the foreground, or `everywhere`, in the colour of the slot, or object, that owns it."""
+    return OWNER_COLOURS[owners % len(OWNER_COLOURS)] * (foreground(images) | everywhere)[..., None]
 
 
 def spotlight(

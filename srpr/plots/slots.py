@@ -5,7 +5,7 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
-from jaxtyping import UInt8
+from jaxtyping import Float, UInt8
 from matplotlib.figure import Figure
 
 from srpr.models.local.found import FoundObjects, ObjectFinder
@@ -14,6 +14,8 @@ from srpr.plots.scenes import HEAT, OWNER_COLOURS, by_owner, gallery
 from srpr.plots.style import WIDEST, panels
 
 _OWNER = "A pixel's owner is the slot with the largest share of it."
+
+_FADED = 235  # the grey of a pixel that another slot owns
 
 
 def decomposition(
@@ -33,6 +35,16 @@ def decomposition(
     for axis, colour in zip(figure.axes[len(titles) - len(slots) : len(titles)], cycle(OWNER_COLOURS), strict=False):
         axis.title.set(color=tuple(colour), fontweight="bold", fontsize=8)
     return figure
+
+
+def cut_outs(images: UInt8[np.ndarray, "n height width 3"], masks: Float[np.ndarray, "n slots height width"]) -> Figure:
+    """A row an image: the image, who owns each pixel, and the pixels that each slot owns."""
+    slots = range(masks.shape[1])
+    rows = {}
+    for number, (image, owners) in enumerate(zip(images, masks.argmax(1), strict=True), start=1):
+        owned = [np.where(owners[..., None] == slot, image, _FADED) for slot in slots]
+        rows[f"image {number}"] = [image, by_owner(image, owners, everywhere=True), *owned]
+    return gallery(rows, ["image", "owner", *(f"slot {slot + 1}" for slot in slots)])
 
 
 def over_training(snapshots: Mapping[int, Mapping[str, np.ndarray]], scene: int = 0) -> Figure:

@@ -4,7 +4,7 @@ from math import sqrt
 from typing import Literal
 
 from srpr.settings.recipes import FEW_STEPS
-from srpr.settings.schema import Local, Pointwise, Pretraining, Schedule, SpriteLoss
+from srpr.settings.schema import Backbone, Local, Pointwise, Pretraining, Schedule, SpriteLoss
 from srpr.settings.sizes import convolution_for
 
 Kind = Literal["small", "big", "better"]
@@ -92,6 +92,35 @@ def on_own_images(name: str, shape: tuple[int, ...], fingerprint: str, steps: in
         schedule=like.schedule.changed(steps=steps, warmup=min(like.schedule.warmup, steps)),
         pixel_stride=max(1, min(stride, height, width)),
         **convolution_for(height, width),
+    )
+
+
+FEATURE_SLOTS = 7  # as DINOSAUR has on photographs
+_ON_FEATURES = Schedule(steps=1500, batch_size=8, learning_rate=3e-3, warmup=100, optimiser="soap", weight_decay=0.01)
+_COMPONENTS = 32
+
+
+def on_features(
+    shape: tuple[int, ...], data: str, steps: int | None, seed: int, name: str, fingerprint: str, features: int
+) -> Pretraining:
+    """Slots on a backbone's features of a user's images, whose array has this shape and whose hash is `data`."""
+    steps = steps or _ON_FEATURES.steps
+    components = min(_COMPONENTS, features)
+    return Pretraining(
+        dataset="images",
+        seed=seed,
+        scenes=shape[0],
+        data=data,
+        shape=(shape[1], shape[2]),
+        schedule=_ON_FEATURES.changed(steps=steps, warmup=min(_ON_FEATURES.warmup, steps)),
+        backbone=Backbone(
+            name=name, fingerprint=fingerprint, features=features, components=components, blending=0.2, sharpness=8
+        ),
+        pointwise=Pointwise(widths=(48, 48), octaves=2),
+        octaves=0,
+        pixel_stride=1,
+        sampled_pixels=48,
+        earlier_gradient=0.5,
     )
 
 

@@ -132,6 +132,17 @@ class Local(Settings):
     by_colour: bool  # whether a change of colour marks a new object
 
 
+class Backbone(Settings):
+    """A frozen network whose features the slots redraw, as `srpr.models.slots.feature_slots` explains."""
+
+    name: str
+    fingerprint: str
+    features: PositiveInt  # in each cell of its grid
+    components: PositiveInt  # the principal ones, which the slots read
+    blending: PositiveFloat  # cells whose cosine is within about this of 1 are averaged
+    sharpness: PositiveFloat  # how much a slot's error at a cell counts against its share of that cell
+
+
 class Pretraining(RunSettings, EncoderSizes):
     """Slot Attention's training by reconstruction. With no `sprites`, `pointwise` or `local`, it is Locatello's."""
 
@@ -151,6 +162,7 @@ class Pretraining(RunSettings, EncoderSizes):
     start: "Pretraining | None" = None  # a warm start: the run whose encoder and Slot Attention it begins with
     held: Share = 0.0  # the share of the steps for which those stay still, while the new decoder learns
     sampled_pixels: PositiveInt | None = None  # the loss sees this many of an image, and not whole rows and columns
+    backbone: Backbone | None = None  # with one, the pixels that the loss samples are the cells of its grid
 
     __hash__ = RunSettings.__hash__
 
@@ -177,6 +189,8 @@ class Pretraining(RunSettings, EncoderSizes):
     def label(self) -> str:
         traits = {"local": self.local, "broadcast": self.pointwise, "big": self.size == "big", "grid": self.grid}
         traits["warm"] = self.start
+        if self.backbone:
+            traits = {"features": True, _for_folder(self.backbone.name): True}
         words = [word for word, applies in traits.items() if applies]
         return "-".join(["slots", *words, _for_folder(self.dataset), f"seed{self.seed}"])
 
@@ -184,6 +198,8 @@ class Pretraining(RunSettings, EncoderSizes):
     def parts(self) -> set[str]:
         if self.local:
             return {self.dataset, "loop", "local_sa"}
+        if self.backbone:
+            return {self.dataset, "loop", "slot_attention", "feature_slots"}
         return {self.dataset, "loop", "slot_attention"} | ({"better_slots"} if self.grid else set())
 
 

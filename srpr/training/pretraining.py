@@ -18,6 +18,7 @@ from srpr.models.extensions.better_slots import SeededSlots
 from srpr.models.local.local_slots import LocalSlots
 from srpr.models.slots.autoencoder import SlotAutoencoder
 from srpr.models.slots.decoders import PointwiseDecoder
+from srpr.models.slots.feature_slots import FeatureAutoencoder, FeatureSlots
 from srpr.models.slots.slot_attention import Pixels
 from srpr.settings import Pretraining
 from srpr.settings.sizes import SLOT_WIDTH, SLOTS
@@ -38,7 +39,9 @@ def pretraining_task(settings: Pretraining) -> str:
 
 
 def untrained_slots(settings: Pretraining, usual_error: float | None = None) -> Any:
-    """The model that pretraining starts from: a `SlotAutoencoder`, or `LocalSlots`."""
+    """The model that pretraining starts from: a `SlotAutoencoder`, `LocalSlots` or `FeatureSlots`."""
+    if settings.backbone:
+        return FeatureSlots(settings, key=jax.random.key(settings.seed))
     kind = SeededSlots if settings.grid else SlotAutoencoder
     if settings.local:
         kind = LocalSlots
@@ -110,6 +113,19 @@ class SampledLoss(StableLoss):
             return self.of_image(model, image, Training(key, training.progress))
 
         return jax.vmap(of_image)(images, jax.random.split(training.key, len(images))).mean(), {}
+
+
+class FeatureLoss(StableLoss):
+    """How badly slots redraw a backbone's features, on a sample of the cells that a batch shares."""
+
+    sampled: int
+
+    def __call__(
+        self, model: FeatureAutoencoder, cells: Float[Array, "batch down across components"], training: Training
+    ) -> tuple[Float[Array, ""], dict]:
+        for_cells, for_slots = jax.random.split(training.key)
+        chosen = jax.random.permutation(for_cells, cells.shape[1] * cells.shape[2])[: self.sampled]
+        return jax.vmap(model.loss, (0, None, 0))(cells, chosen, jax.random.split(for_slots, len(cells))).mean(), {}
 
 
 def whole_image_batches(

@@ -3,7 +3,7 @@
 import warnings
 import zlib
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -24,6 +24,9 @@ Images = UInt8[np.ndarray, "n height width 3"]
 MAX_RESULT_BYTES = 8 * 2**30  # of one call of `segment`
 POOR_REDRAWING = 0.6  # the share of the images' variance that the slots leave unexplained
 CHECKED_IMAGES = 50
+_SAMPLED_IMAGES = 100
+_FOREIGN = 0.8  # of the images' variance. Unseen shapes leave about half unexplained, and swapped colours nearly all
+_TIMES_THE_USUAL = 3
 _ENCODED_PIXELS_AT_ONCE = 600_000
 _ENCODED_SCENES_AT_ONCE = 100
 
@@ -43,6 +46,30 @@ def check_masks_fit(shape: tuple[int, ...], planes: int) -> None:
     if needed > MAX_RESULT_BYTES:
         limit = f"{MAX_RESULT_BYTES / 2**30:.0f} GiB"
         raise SrprError(f"The masks of {shape[0]:,} images would pass {limit}. Segment them a part at a time.")
+
+
+def _redrawing_error(model: Any, images: Images) -> float:
+    """On images from all through the set."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(images))[:_SAMPLED_IMAGES])
+    return unexplained_share(images[rows], model.segment(images[rows], by_row=True).reconstruction)
+
+
+def redrawing_problem(model: Any, images: Images) -> str | None:
+    """The problem, if slots redraw these images badly, and far worse than the kind that they were trained on."""
+    error = _redrawing_error(model, images)
+    if error < _FOREIGN:
+        return None
+    usual = model.usual_error
+    if usual is None and model.dataset in DATASETS:
+        own = generate(DATASETS[model.dataset].pretrained_on, _SAMPLED_IMAGES, 0, "validation")
+        usual = _redrawing_error(model, own.images)
+    if error < _TIMES_THE_USUAL * (usual or 0):
+        return None
+    return (
+        f"These slots cannot redraw these images: their error is {error:.0%} of the images' variance, so they miss "
+        f"the objects. They were pretrained on {model.dataset}. Train on images of this kind, which pretrains slots "
+        "for them as srpr.pretrain does, or convert white or BGR Sort-of-CLEVR with srpr.load_sort_of_clevr."
+    )
 
 
 class SlotAutoencoder(eqx.Module):
@@ -114,8 +141,8 @@ class SlotAutoencoder(eqx.Module):
             raise SrprError(f"iteration must be from 1 to {last}, not {iteration!r}.")
         images = self._checked(images)
         check_masks_fit(images.shape, planes=self.slot_shape[0] + 3)
-        if not by_row:
-            self._warn_if_foreign(images)
+        if not by_row and (problem := redrawing_problem(self, images)):
+            warnings.warn(problem, SrprWarning, stacklevel=2)
         return self._segmented(images, self._noise(images, seed, by_row), iteration)
 
     def objects(
@@ -131,24 +158,6 @@ class SlotAutoencoder(eqx.Module):
         some = self._checked(images)[:CHECKED_IMAGES]
         found = self._segmented(some, self._noise(some, 0, by_row=False), self.slot_attention.iterations)
         return unexplained_share(some, found.reconstruction)
-
-    def _warn_if_foreign(self, images: ArrayLike) -> None:
-        """Warn if it redraws these images badly, and far worse than the kind that it was trained on."""
-        error = self.redrawing_error(images)
-        if error < POOR_REDRAWING:
-            return
-        usual = self.usual_error
-        if usual is None and self.dataset in DATASETS:
-            own = generate(DATASETS[self.dataset].pretrained_on, CHECKED_IMAGES, 0, "validation")
-            usual = self.redrawing_error(own.images)
-        if usual is None or error > 2 * usual:
-            warnings.warn(
-                f"These slots cannot redraw these images: their error is {error:.0%} of the images' variance, so they "
-                f"probably miss the objects. They were pretrained on {self.dataset}. Pretrain on your own images with "
-                "srpr.pretrain, or convert white or BGR Sort-of-CLEVR with srpr.load_sort_of_clevr.",
-                SrprWarning,
-                stacklevel=3,
-            )
 
     def noise_shape(self) -> tuple[int, ...]:
         """The shape of the noise that draws one scene's first slots."""

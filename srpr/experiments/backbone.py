@@ -1,0 +1,157 @@
+"""Slots on a `Frozen` backbone's features, through the run store."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from math import ceil
+from typing import TYPE_CHECKING, Any, cast
+
+import equinox as eqx
+import jax
+import numpy as np
+from jaxtyping import ArrayLike, Float
+
+from srpr.data.pixels import as_pixels
+from srpr.errors import SrprError
+from srpr.experiments.frozen import Frozen
+from srpr.experiments.slots import (
+    SNAPSHOT_SCENES,
+    Pretrained,
+    images_fingerprint,
+    keep_checksums,
+    save_snapshot,
+    snapshots,
+)
+from srpr.models.slots.autoencoder import CHECKED_IMAGES, Images, check_masks_fit
+from srpr.models.slots.feature_slots import Cells, FeatureSegmentation, FeatureSlots, Grids, Reduction
+from srpr.settings import Pretraining
+from srpr.settings.pretrainings import on_features
+from srpr.store.encoded import encoded_once
+from srpr.store.runs import Checkpoints, Outcome, Store
+from srpr.training.loop import fit
+from srpr.training.pretraining import FeatureLoss, untrained_slots
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_BYTES_AT_ONCE = 250e6  # of features that are not yet reduced: 635 images, for DINOv2-S at 224 pixels
+_AT_ONCE = 64  # images, once the reduction is fitted
+_MOST_CELLS = 64 * 64  # each cell of an image is compared with every other
+
+
+def _checked_grids(backbone: Frozen, images: Images, slots: int) -> Grids:
+    grids = backbone.outputs(images)
+    if grids.ndim != 4:
+        raise SrprError(
+            f"A backbone gives a grid of (n, down, across, width), and {backbone} gives {grids.shape}. "
+            "Leave out any class or register tokens, and reshape the patches into their rows."
+        )
+    down, across = grids.shape[1:3]
+    if not slots <= down * across <= _MOST_CELLS:
+        raise SrprError(
+            f"{slots} slots need a grid of {slots} to {_MOST_CELLS:,} cells, and {backbone} gives {down}×{across}. "
+            "If its channels come first, move them to the end. Otherwise resize the images, or pool the grid."
+        )
+    return grids
+
+
+def _training_cells(
+    backbone: Frozen, images: Images, settings: Pretraining, reduction: Reduction
+) -> tuple[Reduction, Cells]:
+    """The reduction, fitted to a sample of the images, and the cells of all of them."""
+    assert settings.backbone
+    parts = ceil(len(images) * backbone.outputs(images[:1]).nbytes / _BYTES_AT_ONCE)
+    cells = []
+    for first in range(min(parts, len(images))):
+        some = images[first::parts]  # from all through the set, so that the first part is a fair sample
+        described = ("grids", images_fingerprint(some), settings.backbone.fingerprint)
+        grids = encoded_once(partial(_checked_grids, backbone, some, settings.slots), None, described)
+        if first == 0:
+            reduction = reduction.fitted(grids)
+        cells.append(reduction(grids))
+    return reduction, np.concatenate(cells)
+
+
+def _pretrain(backbone: Frozen, images: Images, settings: Pretraining, journal: Checkpoints) -> Outcome:
+    assert settings.sampled_pixels
+    model = untrained_slots(settings)
+    reduction, cells = _training_cells(backbone, images, settings, model.reduction)
+    loss = FeatureLoss(settings.sampled_pixels)
+    autoencoder, curve = fit(model.autoencoder, loss, cells, settings.schedule, settings.seed, journal)
+    model = eqx.tree_at(lambda model: (model.reduction, model.autoencoder), model, (reduction, autoencoder))
+    save_snapshot(journal.folder, settings.schedule.steps, images=images[:SNAPSHOT_SCENES])
+    return Outcome(model, curve, {"unexplained": model.unexplained(cells[:CHECKED_IMAGES])})
+
+
+@dataclass(frozen=True, repr=False)
+class PretrainedOnFeatures(Pretrained):
+    """Slots that redraw a backbone's features. Pass them to `Experiment` as its `encoder`, and later to `srpr.load`."""
+
+    backbone: Frozen
+
+    def __repr__(self) -> str:
+        settings = self.settings
+        trained = f"{settings.slots} slots on {self.backbone}, {settings.schedule.steps:,} steps"
+        left = f"they leave {self.unexplained:.0%} of the features' variance unexplained"
+        return f"Pretrained({trained} on {settings.scenes:,} images; {left})"
+
+    def __str__(self) -> str:
+        return f"{self.backbone}_slots"
+
+    def __call__(self, images: ArrayLike) -> Float[np.ndarray, "n slots slot_width+2"]:
+        """What a reasoner reads: each slot, with the centroid of its attention appended."""
+        return self._after_backbone.objects(self.cells(images))
+
+    @property
+    def _after_backbone(self) -> FeatureSlots:
+        return cast(FeatureSlots, self.model)
+
+    @cached_property
+    def untrained(self) -> FeatureSlots:
+        """The control: `model` with the weights that training began with."""
+        first = FeatureSlots(self.settings, key=jax.random.key(self.settings.seed))
+        return eqx.tree_at(lambda model: model.reduction, first, self._after_backbone.reduction)
+
+    def cells(self, images: ArrayLike) -> Cells:
+        """The backbone's features, reduced to what the slots read."""
+        pixels = as_pixels(images)
+        parts = (pixels[start : start + _AT_ONCE] for start in range(0, len(pixels), _AT_ONCE))
+        reduction = self._after_backbone.reduction
+        return np.concatenate([reduction(_checked_grids(self.backbone, part, self.settings.slots)) for part in parts])
+
+    def segment(  # pyright: ignore[reportIncompatibleMethodOverride]
+        self, images: ArrayLike, seed: int = 0, iteration: int | None = None
+    ) -> FeatureSegmentation:
+        """Slots, their masks over the pixels, their attention over the cells, and the cells.
+
+        Args:
+            images: Of any size that the backbone takes.
+            seed: Draws the cells from which the slots start.
+            iteration: After how many rounds to look. The default is the last.
+        """
+        pixels = as_pixels(images)
+        check_masks_fit(pixels.shape, planes=self.settings.slots)
+        return self._after_backbone.segment(pixels, self.cells(pixels), seed, iteration)
+
+    def picture(self, images: ArrayLike | None = None) -> "Figure":
+        """What each slot finds in a few images: by default, in the first three that it was trained on."""
+        from srpr.plots.slots import cut_outs  # importing it restyles Matplotlib
+
+        shown = list(snapshots(self.run).values())[-1]["images"] if images is None else as_pixels(images)
+        return cut_outs(shown, self.segment(shown).masks)
+
+
+def as_frozen(part: Any) -> Any:
+    """Such slots are a frozen function of images, like any other. Anything else is returned as it is."""
+    return Frozen(part, name=str(part)) if isinstance(part, PretrainedOnFeatures) else part
+
+
+def pretrained_on_features(
+    backbone: Frozen, images: Images, slots: int, steps: int | None, seed: int, store: Store
+) -> PretrainedOnFeatures:
+    """The finished run, trained first if need be. A backbone that does not suit is refused on a few images."""
+    features = _checked_grids(backbone, images[:1], slots).shape[-1]
+    identity = {"name": str(backbone), "fingerprint": backbone.fingerprint(images), "features": features}
+    settings = on_features(images.shape, images_fingerprint(images), steps, seed, **identity).changed(slots=slots)
+    run = store.fetch(settings, partial(_pretrain, backbone, images, settings))
+    keep_checksums(run, lambda: images)
+    return PretrainedOnFeatures(run, backbone)

@@ -89,6 +89,14 @@ def test_the_example_of_multiple_choice_scores_each_panel(tmp_path, monkeypatch)
     assert run_examples("multiple_choice.md")["probabilities"].shape == (100, 2)
 
 
+def test_the_example_on_a_backbone_gives_masks_and_an_encoder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    task = srpr.Task("mine", srpr.relations_game("same", 20), srpr.relations_game("same", 20, split="test"))
+    names = run_examples("photographs.md", function=lambda x: x[:, ::9, ::9], images=task.train.images, task=task)
+    assert names["masks"].shape == (20, 7, 36, 36)
+    assert str(names["experiment"].encoder) == "mine_slots"
+
+
 def test_the_manual_names_every_export():
     api = (DOCS / "api.md").read_text(encoding="utf-8") + (DOCS / "extending.md").read_text(encoding="utf-8")
     unnamed = {name for name in srpr.__all__ if f"srpr.{name}" not in api}

@@ -64,3 +64,9 @@ def test_a_run_on_shipped_slots_opens_when_they_no_longer_ship(tmp_path, monkeyp
     monkeypatch.setattr(loading, "SHIPPED", Store(tmp_path / "a later release"))
     opened = srpr.load(moved / result.runs[0].folder.name)
     assert (opened.predict(scenes) == answers).all()
+
+
+def test_the_warm_started_weights_are_loaded_by_their_profile():
+    warm = srpr.pretrained("sort_of_clevr", seed=2, profile="repaired")
+    stored = load_slots(SHIPPED.at(pretraining("repaired", "sort_of_clevr", 2)))
+    assert eqx.tree_equal(warm, stored)

@@ -91,7 +91,7 @@ def test_the_example_of_multiple_choice_scores_each_panel(tmp_path, monkeypatch)
 
 def test_the_example_on_a_backbone_gives_masks_and_an_encoder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    task = srpr.Task("mine", srpr.relations_game("same", 20), srpr.relations_game("same", 20, split="test"))
+    task = srpr.Task("mine", *(srpr.relations_game("same", 20, split=split) for split in ("train", "test")))
     names = run_examples("photographs.md", function=lambda x: x[:, ::9, ::9], images=task.train.images, task=task)
     assert names["masks"].shape == (20, 7, 36, 36)
     assert str(names["experiment"].encoder) == "mine_slots"

@@ -135,7 +135,7 @@ class FeatureAutoencoder(eqx.Module):
 
 
 @eqx.filter_jit
-def _draws(model: FeatureAutoencoder, cells: Array, key: PRNGKeyArray, iteration: int) -> tuple[Array, Array]:
+def _draws(model: FeatureAutoencoder, cells: Array, key: PRNGKeyArray, iteration: int) -> tuple[Array, ...]:
     return jax.vmap(lambda key: tuple(model(cells, key)[iteration - 1]))(jax.random.split(key, DRAWS))
 
 

@@ -1,13 +1,19 @@
 """ART's problems, read back from their pixels and judged by the published rules."""
 
+import re
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 import srpr
+from scripts.notebook_cells import definitions
 from tests.conftest import AUTHORS
+from tests.notebooks import notebook
 
+NOTEBOOK = notebook("19_multiple_choice", "cpu")
 GLYPHS = 12
 CENTRES = {  # on the canvas of 160, as rows and columns
     "same_different": ([80], [40, 120]),
@@ -118,3 +124,42 @@ def test_glyphs_that_would_give_wrong_answers_are_refused(squares):
         file.unlink()
     with pytest.raises(srpr.SrprError, match="at least 10 glyphs"):
         srpr.art("same_different", glyphs=squares)
+
+
+@pytest.mark.parametrize(("task", "expected"), zip(CENTRES, [100, 100, 100, 200 / 3], strict=True))
+def test_counting_identical_pairs_scores_what_the_rules_allow(task, expected):
+    """In identity_rules, CDC and CDD have the same counts, so only the third of the problems that are AAA is sure."""
+    assert NOTEBOOK.best_shortcut(NOTEBOOK.task_of(task, 0, tested=300)) == pytest.approx(expected, abs=5)
+
+
+def test_blobs_join_the_parts_of_a_glyph_wherever_it_lies():
+    image = np.full((128, 128, 3), 255, np.uint8)
+    for top, left in [(20, 30), (90, 71)]:
+        image[top : top + 3, left : left + 11] = image[top + 8 : top + 11, left : left + 11] = 0
+    first, second, *absent = NOTEBOOK.objects_in(image)
+    np.testing.assert_allclose(first[:-2], second[:-2], atol=1e-5)
+    np.testing.assert_allclose((np.array([first, second])[:, -2:] + 1) * 63.5, [[35, 25], [76, 95]], atol=1e-3)
+    assert first[:-2].sum() == pytest.approx(66 / 16, abs=0.01) and not np.any(absent)
+
+
+def test_the_manual_quotes_the_committed_rows():
+    rows = srpr.reference("art")
+    assert (rows.groupby(["encoder", "reasoner", "task"])["seed"].nunique() == 4).all()
+    page = (Path(__file__).parents[1] / "docs" / "multiple_choice.md").read_text(encoding="utf-8")
+    means = rows.groupby(["encoder", "reasoner", "task"])[["accuracy", "control_accuracy"]].mean()
+    quoted = re.findall(r"^\| `(\w+)` `(\w+)` \|", page, re.M)
+    assert ("blobs", "pair_net") in quoted
+    for encoder, reasoner in quoted:
+        cells = ["{:.1f} ({:.1f})".format(*means.loc[encoder, reasoner, task]) for task in CENTRES]
+        assert f"| `{encoder}` `{reasoner}` | {' | '.join(cells)} |" in page
+
+
+@pytest.mark.skipif(not (AUTHORS / "art_glyphs").exists(), reason="the authors' glyphs are absent")
+def test_a_committed_row_repeats(tmp_path):
+    defined = definitions("19_multiple_choice", tmp_path, profile="cpu")
+    task = defined.task_of("match_to_sample", 1, AUTHORS / "art_glyphs")
+    scores = defined.scores(defined.train(task, 1, defined.blobs, "pair_net"), task)
+    row = (
+        srpr.reference("art").set_index(["task", "encoder", "reasoner", "seed"]).loc[task.name, "blobs", "pair_net", 1]
+    )
+    assert scores == pytest.approx(row[list(scores)].to_dict(), abs=1)

@@ -131,8 +131,8 @@ def test_the_explorer_shows_each_panel_with_its_problems_answer(predinet):
     inside = Inside(predinet)
     view = inside.view(5, 1, 0)
     assert inside.counts == (21, 2, 2) and np.array_equal(view.image, inside.scenes.images[1, 2])
-    assert view.answer == f"panel {predinet.predict(inside.scenes)[1]}"
-    assert view.truth == f"panel {inside.scenes.labels[1]}"
+    assert view.answer == f"panel {predinet.predict(inside.scenes)[1] + 1}"
+    assert view.truth == f"panel {inside.scenes.labels[1] + 1}"
     assert inside.picture("twins", 5, 1, 0).startswith(b"\x89PNG")
 
 

@@ -121,8 +121,8 @@ class Inside:
         """The scene's last question, the model's answer, and the true one."""
         if isinstance(self.scenes, LabelledScenes) and self.scenes.panels:
             problem, panel = divmod(scene, self.scenes.panels)
-            question = f"This is panel {panel} of problem {problem}. Which of its {self.scenes.panels} is right?"
-            return question, f"panel {self.answers[problem, -1]}", f"panel {self.scenes.labels[problem]}"
+            question = f"This is panel {panel + 1} of {self.scenes.panels}, in problem {problem + 1}. Which is right?"
+            return question, f"panel {self.answers[problem, -1] + 1}", f"panel {self.scenes.labels[problem] + 1}"
         answer = self.answers[scene, -1]
         classes = self.subject.classes
         if not isinstance(self.scenes, LabelledScenes):

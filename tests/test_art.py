@@ -126,7 +126,7 @@ def test_glyphs_that_would_give_wrong_answers_are_refused(squares):
         srpr.art("same_different", glyphs=squares)
 
 
-@pytest.mark.parametrize(("task", "expected"), zip(CENTRES, [100, 100, 100, 200 / 3], strict=True))
+@pytest.mark.parametrize(("task", "expected"), list(zip(CENTRES, [100, 100, 100, 200 / 3], strict=True)))
 def test_counting_identical_pairs_scores_what_the_rules_allow(task, expected):
     """In identity_rules, CDC and CDD have the same counts, so only the third of the problems that are AAA is sure."""
     assert NOTEBOOK.best_shortcut(NOTEBOOK.task_of(task, 0, tested=300)) == pytest.approx(expected, abs=5)

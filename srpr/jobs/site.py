@@ -138,8 +138,8 @@ class _Sources:
         return None
 
     def _relinked(self, markdown: str, seed: int | None = None) -> str:
-        """Jupyter keeps the capitals in the name of a section, and MyST does not."""
-        lowered = _SECTION.sub(lambda link: link[1] + link[2].lower(), markdown)
+        """Jupyter keeps the capitals and full stops in the name of a section, and MyST does not."""
+        lowered = _SECTION.sub(lambda link: link[1] + link[2].lower().replace(".", ""), markdown)
         return retargeted(lowered, partial(self._target, seed=seed))
 
     def _note(self, stem: str, execution: dict) -> str:

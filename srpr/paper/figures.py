@@ -49,7 +49,7 @@ def learning_curves(curves: pd.DataFrame) -> Figure:
     """Stage 1's training accuracy, with one line per seed. A variant has its model's colour, in a broken line."""
     curves = named(curves).assign(is_variant=variants(curves) != "")
     tasks = list(dict.fromkeys([*_TASKS, *curves["task"]]))
-    figure, (axes,) = panels(1, len(tasks), (0.5 + 3.5 * len(tasks), 3.4), sharey=True)
+    figure, (axes,) = panels(1, len(tasks), (0.4 + 2.2 * len(tasks), 3.2), sharey=True)
     varied = dict.fromkeys(curves.loc[curves["is_variant"], "model"])
     styles = {name: _VARIANT_STYLES[number % len(_VARIANT_STYLES)] for number, name in enumerate(varied)}
     legend = {}
@@ -63,5 +63,5 @@ def learning_curves(curves: pd.DataFrame) -> Figure:
             axis.axhline(CHANCE[task], **CHANCE_LINE)
         axis.set(title=wrapped(_TASKS.get(task, task)), xlabel="steps")
     axes[0].set(ylabel="training accuracy (%)", ylim=(min([_LOWEST_SHOWN, *curves["accuracy"]]), 101))
-    add_legend(figure, legend | {"chance": Line2D([], [], **CHANCE_LINE)}, per_row=4)
+    add_legend(figure, legend | {"chance": Line2D([], [], **CHANCE_LINE)}, per_row=3)
     return figure

@@ -93,7 +93,7 @@ def test_ancillary_and_the_explorer_take_a_network_and_agree():
 
 def test_only_appended_places_are_called_x_and_y():
     of_the_last = eqx.tree_at(lambda net: net.reasoner.relations.weight, planted(), jnp.eye(4)[:, 2:])
-    assert Inside(of_the_last, data=scenes()).view(0, 1, 1).tree.text.split()[0] in ("a.f3", "b.f3")
+    assert Inside(of_the_last, data=scenes()).view(0, 1, 1).tree.text.split()[0] in ("a.f4", "b.f4")
 
 
 def test_a_network_of_images_is_given_images_and_each_patch_its_object():

@@ -46,7 +46,7 @@ def words_of(page):
 @pytest.fixture
 def evidence(tmp_path):
     study = srpr.Study("quick", 0, tmp_path)
-    return {profile: Evidence.of(study, profile) for profile in ("faithful", "cpu")}
+    return {profile: Evidence.of(study, profile) for profile in tables.REFERENCE_FOLDERS}
 
 
 @pytest.mark.parametrize("name", ["table1", "held_out", "question_kinds"])
@@ -147,12 +147,15 @@ def signed(value, digits=1):
 @pytest.mark.parametrize("page", ["README.md", "notebooks/00_overview.ipynb"])
 def test_the_headlines_give_the_committed_figures(page, evidence):
     words = words_of(page)
-    found = {number: claims()[number].finding(evidence["faithful"]) for number in (1, 4, 5, 8, 11)}
-    for effect in (found[1].effects[0], *found[4].effects, found[5].effects[0], found[8].effects[0]):
+    found = {number: claims()[number].finding(evidence["repaired"]) for number in (1, 4, 5, 8, 11)}
+    firsts = [found[number].effects[0] for number in (1, 5, 8)]
+    for effect in (*firsts, *found[4].effects, *found[11].effects[:2]):
         low, high = effect.interval
-        assert f"({signed(low)} to {signed(high)})" in words and f"{effect.mean:.1f} " in words
-    for effect in (*found[1].aside[-2:], *found[11].effects[:2]):
-        assert f"{abs(effect.mean):.1f}" in words
+        assert f"({signed(low)} to {signed(high)})" in words and f"{abs(effect.mean):.1f} " in words
+    for number, finding in found.items():
+        claim = claims()[number]
+        assert finding.verdict == claim.finding(evidence["faithful"]).verdict
+        assert f"11_claims.ipynb#C{number}.-{claim.text.replace(' ', '-')})" in words
     counted = TABLE_1.tally(summarise(srpr.reference("table1", "faithful"), srpr.reference("paper_table1")))
     agrees, at_chance, above, below, _ = counted.sum()
     assert f"{agrees:.0f} agree with the paper's, {at_chance:.0f} are at chance in both" in words

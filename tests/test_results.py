@@ -152,6 +152,7 @@ def test_the_headlines_give_the_committed_figures(page, evidence):
     for effect in (*firsts, *found[4].effects, *found[11].effects[:2]):
         low, high = effect.interval
         assert f"({signed(low)} to {signed(high)})" in words and f"{abs(effect.mean):.1f} " in words
+    assert "{:.1f} and {:.1f} ".format(*(effect.mean for effect in found[1].aside[:2])) in words
     for number, finding in found.items():
         claim = claims()[number]
         assert finding.verdict == claim.finding(evidence["faithful"]).verdict

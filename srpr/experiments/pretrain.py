@@ -60,14 +60,13 @@ def _paper_kind(pixels: Images, hints: _Hints) -> Pretraining:
     return settings
 
 
-def _check_kind(kind: str | None, object_size: float | None, backbone: Any) -> None:
-    if kind is not None:
-        check_choice("kind", kind, KINDS)
+def _check_kind(kind: str, object_size: float | None, backbone: Any) -> None:
+    check_choice("kind", kind, KINDS)
     if backbone is None:
         return
     if not isinstance(backbone, Frozen):
         raise SrprError(f'A backbone is srpr.Frozen(function, name="dinov2"), not a {type(backbone).__name__}.')
-    if kind is not None or object_size is not None:
+    if kind == "paper" or object_size is not None:
         raise SrprError("`kind` and `object_size` are for slots that read pixels. Leave them out with a backbone.")
 
 
@@ -95,7 +94,7 @@ def pretrain(
     object_size: float | None = None,
     seed: int = 0,
     out: str | PathLike[str] | None = None,
-    kind: str | None = None,
+    kind: str = "local",
     steps: int | None = None,
     shipped: bool = False,
     backbone: Frozen | None = None,

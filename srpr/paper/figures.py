@@ -62,6 +62,7 @@ def learning_curves(curves: pd.DataFrame) -> Figure:
         if task in CHANCE:
             axis.axhline(CHANCE[task], **CHANCE_LINE)
         axis.set(title=wrapped(_TASKS.get(task, task)), xlabel="steps")
+        axis.locator_params("x", nbins=3)
     axes[0].set(ylabel="training accuracy (%)", ylim=(min([_LOWEST_SHOWN, *curves["accuracy"]]), 101))
     add_legend(figure, legend | {"chance": Line2D([], [], **CHANCE_LINE)}, per_row=3)
     return figure

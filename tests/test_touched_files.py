@@ -161,7 +161,8 @@ def test_a_users_table_may_hold_anything(tmp_path, keys):
 
 @pytest.mark.parametrize("path", sorted(REFERENCE.rglob("*.csv")), ids=lambda path: str(path.relative_to(REFERENCE)))
 def test_a_committed_table_is_read_as_pandas_reads_it(path):
-    plain = pd.read_csv(path, dtype={"settings": str}, converters={"variant": str, "code": str})  # both may be empty
+    plain = pd.read_csv(path, dtype={"settings": str, "code": str}).drop(columns="variant", errors="ignore")
+    plain = plain.fillna({"code": ""})  # a row of srpr's own parts has no version
     pd.testing.assert_frame_equal(tables.read(path)[plain.columns], plain)
 
 

@@ -134,7 +134,7 @@ def test_they_get_the_trees_and_the_explorer(result):
     assert [len(head) for head in trees.trees] == [3] * 5
     assert trees.accuracy_with(trees.test.relation_values) == pytest.approx(result.metrics["accuracy"])
     assert np.isfinite(sweep_row(result)["delta_hard"])
-    assert [slider.max for slider in srpr.explore(result).sliders] == [19, 4, 2]
+    assert [(slider.min, slider.max) for slider in srpr.explore(result).sliders] == [(1, 20), (1, 5), (1, 3)]
 
 
 def test_a_changed_generator_names_another_run():

@@ -212,7 +212,7 @@ def test_a_test_photograph_with_no_object_is_left_out_and_one_with_no_mask_is_re
         (tmp_path / name).parent.mkdir(exist_ok=True)
         Image.new("L", (224, 224), value).save(tmp_path / name)
     train, names, test, truth = cells_of_18.read_coco(tmp_path)
-    assert (len(train), names.tolist(), test.shape, truth.shape) == (1, ["c"], (1, 224, 224, 3), (1, 224, 224))
+    assert (len(train), names.tolist(), test.shape, truth.shape) == (1, ["c.jpg"], (1, 224, 224, 3), (1, 224, 224))
     (tmp_path / "test_masks" / "c.png").unlink()
     with pytest.raises(srpr.SrprError, match="a PNG in test_masks"):
         cells_of_18.read_coco(tmp_path)

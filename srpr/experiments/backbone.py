@@ -6,7 +6,6 @@ from math import ceil
 from typing import TYPE_CHECKING, Any, cast
 
 import equinox as eqx
-import jax
 import numpy as np
 from jaxtyping import ArrayLike, Float
 
@@ -108,7 +107,7 @@ class PretrainedOnFeatures(Pretrained):
     @cached_property
     def untrained(self) -> FeatureSlots:
         """The control: `model` with the weights that training began with."""
-        first = FeatureSlots(self.settings, key=jax.random.key(self.settings.seed))
+        first = untrained_slots(self.settings)
         return eqx.tree_at(lambda model: model.reduction, first, self._after_backbone.reduction)
 
     def cells(self, images: ArrayLike) -> Cells:

@@ -57,10 +57,10 @@ L1 = {"penalty": "l1"}
 PREDINETS = {("cnn", "predinet"): 10, ("gt", "slot_predinet"): 14, ("sa", "slot_predinet"): 4}
 
 
-def test_the_faithful_grid_has_240_different_runs_and_shares_table1s():
+def test_the_faithful_grid_has_20_different_runs_and_shares_table1s():
     experiments = [srpr.Experiment(**fields, profile="faithful") for fields in REPLICATION]
     rows = pd.DataFrame(map(sweep_identity, experiments))
-    assert rows["settings"].nunique() * len(PROFILES["faithful"].sweep_seeds) == 240
+    assert rows["settings"].nunique() == 20
     assert rows.groupby(["encoder", "positions"]).size().tolist() == [5] * 4
     assert set(rows["variant"]) == {""}
     assert srpr.Experiment(profile="faithful").digest in set(rows["settings"])

@@ -67,6 +67,17 @@ def test_a_run_on_shipped_slots_opens_when_they_no_longer_ship(tmp_path, monkeyp
 
 
 def test_the_warm_started_weights_are_loaded_by_their_profile():
-    warm = srpr.pretrained("sort_of_clevr", seed=2, profile="repaired")
-    stored = load_slots(SHIPPED.at(pretraining("repaired", "sort_of_clevr", 2)))
+    warm = srpr.pretrained("sort_of_clevr", seed=2, profile="faithful")
+    stored = load_slots(SHIPPED.at(pretraining("faithful", "sort_of_clevr", 2)))
     assert eqx.tree_equal(warm, stored)
+
+
+def test_the_released_weights_from_a_random_start_still_load():
+    (released,) = [run for run in SHIPPED.runs() if run.folder.name.endswith("sort_of_clevr-seed2-c095a97f7a76")]
+    loaded = srpr.pretrained("sort_of_clevr", seed=2, profile="faithful", random_start=True)
+    assert eqx.tree_equal(loaded, load_slots(released))
+
+
+def test_only_the_replication_has_a_random_start():
+    with pytest.raises(srpr.SrprError, match="faithful"):
+        srpr.pretrained("sort_of_clevr", random_start=True)

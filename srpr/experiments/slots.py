@@ -226,20 +226,26 @@ class Pretrained:
         return as_png(captioned(self.picture(), repr(self)))
 
 
-def pretrained(dataset: str, size: Size = "small", seed: int | None = None, profile: str = "cpu") -> SlotAutoencoder:
+def pretrained(
+    dataset: str, size: Size = "small", seed: int | None = None, profile: str = "cpu", random_start: bool = False
+) -> SlotAutoencoder:
     """A Slot Attention that ships with srpr.
 
     Args:
         dataset: "relations_game" or "sort_of_clevr". `srpr.pretrained_local` has the other kind of slots.
         size: "big" attends to every pixel. There is one, of the `cpu` profile.
         seed: By default, the `cpu` seed with the best FG-ARI on validation scenes, or else the first.
-        profile: "cpu" was trained through the sprite decoder, and "faithful" through a spatial-broadcast one.
-            "repaired" was trained through that too, starting from the `cpu` weights.
+        profile: "cpu" was trained through the sprite decoder, and "faithful" went on from there through a
+            spatial-broadcast one.
+        random_start: Gives the `faithful` model as trained from random weights instead. It finds few objects.
     """
     check_choice("dataset", dataset, SHIPPED_SEEDS)
     check_choice("size", size, get_args(Size))
-    check_choice("profile", profile, ("cpu", "faithful", "repaired"))
-    runs = {number: SHIPPED.at(pretraining(profile, dataset, number, size)) for number in PROFILES[profile].seeds}
+    check_choice("profile", profile, ("cpu", "faithful"))
+    if random_start and (profile, size) != ("faithful", "small"):
+        raise SrprError("random_start is for the small Slot Attention of the faithful profile.")
+    kind = "random_start" if random_start else size
+    runs = {number: SHIPPED.at(pretraining(profile, dataset, number, kind)) for number in PROFILES[profile].seeds}
     shipped = [number for number, run in runs.items() if run.finished]
     if not shipped:
         raise SrprError(f"No {size} Slot Attention of the {profile} profile is shipped.")

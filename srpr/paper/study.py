@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SMOKE_WARNING = "smoke test of a few steps: these numbers are not results"
-_TESTED_ON_CUES = ("faithful", "repaired")
 _TAKES_SHIPPED = (
     "This notebook takes **trained runs that ship with srpr**, and scores them afresh on the test scenes. Their "
     "learning curves, validation scores and untrained controls are the recorded ones. To train them yourself, set "
@@ -179,7 +178,7 @@ class Study:
         tables.record(self.out, "curves", curve_rows(result), whole_curves=True)
         self.record("question_kinds", question_kind_rows(result))
         self.record("held_out", held_out_rows(result))
-        if self.profile in _TESTED_ON_CUES:
+        if self.profile == "faithful":
             self.record("cue_use", cue_rows(result))
 
     def cells(self, results: Iterable[Result]) -> pd.DataFrame:

@@ -21,6 +21,7 @@ KEYS = {  # the columns that name a row of each table
     "cue_use": (*CELL, VARIANT, CODE, "task", "cue"),
     "colour_questions": (*CELL, VARIANT),
     "readings": (*CELL, "reading"),
+    "dead_runs": CELL,
     "oracle": ("profile", "units", "seed"),
     "remedies": (*CELL, "standardised", "batch_size"),
     "shortcuts": ("task", "cue"),
@@ -32,6 +33,7 @@ KEYS = {  # the columns that name a row of each table
     "tree_scales": ("profile", "relation", "seed"),
     "equal_work": CELL,
     "segmentation": ("profile", "scenes", "seed"),
+    "random_starts": ("profile", "scenes", "seed"),
     "probes": ("profile", "scenes", "seed", "factor"),
     "slots": ("profile", "size", "dataset", "matching", "seed"),
     "misses": (*CELL, VARIANT, "missing"),
@@ -50,7 +52,8 @@ KEYS = {  # the columns that name a row of each table
     "each_photograph": ("profile", "model", "seed", "photograph"),
 }
 _MEASURES = dict.fromkeys(KEYS, "accuracy") | {  # the column that each table's rows are there to give
-    **dict.fromkeys(["better_slots", "discovery", "each_photograph", "photographs", "segmentation"], "fg_ari"),
+    **dict.fromkeys(["better_slots", "discovery", "random_starts", "segmentation"], "fg_ari"),
+    **dict.fromkeys(["each_photograph", "photographs"], "fg_ari"),
     **dict.fromkeys(["choices", "remedies"], "validation_accuracy"),
     **dict.fromkeys(["probes", "search"], "score"),
     **dict.fromkeys(["claims", "peaks", "shortcuts", "tree_scales"]),
@@ -60,7 +63,7 @@ _MEASURES = dict.fromkeys(KEYS, "accuracy") | {  # the column that each table's 
     "strengths": "large_weights",
 }
 _DEFAULTS = {VARIANT: "", CODE: "", "positions": True}
-REFERENCE_FOLDERS = {"cpu": REFERENCE, "faithful": REFERENCE / "faithful", "repaired": REFERENCE / "repaired"}
+REFERENCE_FOLDERS = {"cpu": REFERENCE, "faithful": REFERENCE / "faithful"}
 
 
 def _layout(name: str, keys: Sequence[str] = ()) -> Layout:
@@ -92,7 +95,7 @@ def reference(name: str, profile: str = "cpu") -> pd.DataFrame:
 
     Args:
         name: "table1", "sweeps", "paper_table1", and so on. docs/formats.md lists them.
-        profile: "faithful" is the replication, "cpu" has our tuned recipes, and "repaired" has a few tables.
+        profile: "faithful" is the replication, and "cpu" has our tuned recipes.
     """
     check_choice("profile with reference results", profile, REFERENCE_FOLDERS)
     check_choice("table", name, reference_names(profile))

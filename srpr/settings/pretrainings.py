@@ -7,7 +7,7 @@ from srpr.settings.recipes import FEW_STEPS
 from srpr.settings.schema import Backbone, Local, Pointwise, Pretraining, Schedule, SpriteLoss
 from srpr.settings.sizes import convolution_for
 
-Kind = Literal["small", "big", "better"]
+Kind = Literal["small", "big", "better", "random_start"]
 
 _SOAP = Schedule(steps=45_000, batch_size=32, learning_rate=4e-3, warmup=200, optimiser="soap", weight_decay=0.01)
 SPRITES = {

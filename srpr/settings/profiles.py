@@ -1,7 +1,7 @@
 """The profiles. A profile is only data: sizes, steps and seeds. docs/profiles.md gives the reasons."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from srpr.errors import check_choice
 from srpr.settings import pretrainings, recipes
@@ -85,13 +85,13 @@ PROFILES = {
     "faithful": Profile(
         seeds=_FOUR_SEEDS,
         recipe=recipes.FAITHFUL,
-        transfer=_TRANSFER.changed(steps=20_000, plateau=recipes.LEVELLED_OFF),
-        slots=pretrainings.BROADCAST,
+        transfer=_TRANSFER.changed(steps=10_000, plateau=recipes.PAST_THE_SHORTCUTS),
+        slots=pretrainings.WARM,
         own_slot_steps=40_000,
         analysis_scenes=2000,
         slot_sizes=("small",),
         tree_scenes=1000,
-        further_sweep_seeds=tuple(range(4, 12)),
+        further_sweep_seeds=tuple(range(4, 8)),
     ),
     "paper": Profile(
         seeds=_FOUR_SEEDS,
@@ -103,19 +103,18 @@ PROFILES = {
         tree_scenes=10_000,
     ),
 }
-PROFILES["repaired"] = replace(
-    PROFILES["faithful"],
-    recipe=recipes.REPAIRED,
-    transfer=_TRANSFER.changed(steps=10_000, plateau=recipes.PAST_THE_SHORTCUTS),
-    slots=pretrainings.WARM,
-)
 
 
 def pretraining(profile: str, dataset: str, seed: int, kind: Kind = "small") -> Pretraining:
-    """The Slot Attention that a profile uses for a seed: Table 3's, the big one, or that of `better_slots`."""
+    """The Slot Attention that a profile uses for a seed: Table 3's, the big one, or that of `better_slots`.
+
+    A "random_start" is the `faithful` profile's model without its warm start, which no profile reads.
+    """
     by_dataset = PROFILES[profile].slots
     check_choice("dataset", dataset, by_dataset or SHIPPED_SEEDS)
     seed = PROFILES[profile].pretraining_seed(seed)
+    if kind == "random_start":
+        return pretrainings.BROADCAST[dataset].changed(seed=seed)
     if by_dataset is None:
         by_dataset = pretrainings.SPRITES
         seed = BIG_SEED if kind == "big" else SHIPPED_SEEDS[dataset]

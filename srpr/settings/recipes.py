@@ -96,11 +96,11 @@ QUICK = CPU.then(
 
 SMOKE = CPU.then(Where(FEW_STEPS | {"scenes": 50, "test_scenes": 20, "head": (8,), "piece": None}))
 
-LEVELLED_OFF = Plateau(check_every=200, least_steps=4000, least_gain=1.0, least_accuracy=60)
+PAST_THE_SHORTCUTS = Plateau(check_every=500, least_steps=4000, least_gain=1.0, least_accuracy=90, keeps_best=True)
 FAITHFUL = Recipes(
     Recipe(
         steps=40_000,
-        plateau=LEVELLED_OFF,
+        plateau=PAST_THE_SHORTCUTS,
         batch_size=64,
         learning_rate=4e-3,
         warmup=200,
@@ -108,25 +108,9 @@ FAITHFUL = Recipes(
         scenes=100_000,
         test_scenes=2000,
         head=(8,),
+        standardised=True,
         key_size=8,
     ),
-    (
-        Where({"batch_size": 128, "scenes": 200_000}, tasks=_RM),
-        Where({"batch_size": 32, "scenes": 30_000, "head": (16,)}, tasks=_SOC),
-        Where({"plateau": LEVELLED_OFF.changed(least_steps=16_000)}, tasks=_SOC),  # models first rest on the shapes
-        Where({"learning_rate": 2e-3}, _CNN),
-        Where({"g": (64,) * 4, "f": (128, 128, 100, 100), "key_size": None, "batch_size": 32}, reasoners=_RELATION_NET),
-        Where({"learning_rate": 2e-3}, reasoners=_RELATION_NET, tasks=(*_BC, *_RM)),
-        # With a faster start, all 8 units of its task MLP die on half of the seeds.
-        Where({"learning_rate": 5e-4, "warmup": 2000}, ("sa",), _RELATION_NET, _BC),
-        Where({"g": (32,) * 4, "learning_rate": 1e-3, "piece": 4}, _CNN, _RELATION_NET),
-        Where({"pool": 3, "piece": 4, "learning_rate": 2e-3}, _CNN, _PAIRWISE, _SOC),
-    ),
-)
-
-PAST_THE_SHORTCUTS = Plateau(check_every=500, least_steps=4000, least_gain=1.0, least_accuracy=90, keeps_best=True)
-REPAIRED = Recipes(
-    FAITHFUL.usual.changed(plateau=PAST_THE_SHORTCUTS, standardised=True),
     (
         Where({"batch_size": 128, "scenes": 200_000}, tasks=_RM),
         Where({"steps": 20_000, "batch_size": 32, "scenes": 30_000, "head": (16,)}, tasks=_SOC),
@@ -134,6 +118,7 @@ REPAIRED = Recipes(
         Where({"g": (64,) * 4, "f": (128, 128, 100, 100), "key_size": None}, reasoners=_RELATION_NET),
         Where({"learning_rate": 2e-3}, reasoners=_RELATION_NET),
         Where({"g": (32,) * 4}, _CNN, _RELATION_NET),
+        Where({"pool": 2}, _CNN, _PAIRWISE, _RM),
         Where({"pool": 3}, _CNN, _PAIRWISE, _SOC),
     ),
 )

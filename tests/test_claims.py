@@ -7,7 +7,6 @@ import srpr
 from srpr.paper.claims import Evidence
 from srpr.paper.sweep_rows import sweep_identity
 from srpr.paper.table1 import COLUMNS, CURRICULA
-from srpr.settings import PROFILES
 from tests.notebooks import claims, notebook
 
 CLAIMS = claims()

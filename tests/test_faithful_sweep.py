@@ -22,11 +22,15 @@ def digests(planned, seeds=FAITHFUL.seeds, profile="faithful"):
     return {srpr.Experiment(**fields, profile=profile, seed=seed).digest for fields in planned for seed in seeds}
 
 
-def test_the_sweep_has_each_of_its_240_rows():
-    experiments = [srpr.Experiment(**given, seed=s, profile="faithful") for given in SWEEP.grid for s in range(12)]
+def test_the_sweep_has_each_of_its_120_rows():
+    with_positions = [fields for fields in SWEEP.grid if not fields["recipe"]]
+    experiments = []
+    for seed in FAITHFUL.sweep_seeds:
+        grid = SWEEP.grid if seed in FAITHFUL.seeds else with_positions
+        experiments += [srpr.Experiment(**fields, seed=seed, profile="faithful") for fields in grid]
     planned = pd.DataFrame(map(sweep_identity, experiments))
     rows = rows_of("sweeps")
-    assert len(rows.merge(planned)) == len(rows) == 240
+    assert len(rows.merge(planned)) == len(rows) == 120
     assert rows.notna().all(axis=None)
 
 
@@ -57,12 +61,12 @@ def test_l1_is_the_weakest_that_halves_the_large_weights_of_all_four_models():
     assert {strengths["l1"] for strengths in FAITHFUL_STRENGTHS.values()} == {halved.idxmax()}
 
 
-def test_the_cnn_predinets_entropy_penalty_is_the_nearest_to_its_l1():
-    tried = rows_of("strengths").query("encoder == 'cnn' and positions")
-    by_seed = tried.pivot(index=["penalty", "strength"], columns="seed", values="large_weights").dropna()
-    shares = by_seed.mean(axis=1)
-    distances = (shares["entropy"] - shares["l1"].item()).abs()
-    assert FAITHFUL_STRENGTHS["cnn", True]["entropy"] == distances.idxmin()
+@pytest.mark.parametrize(("encoder", "positions"), FAITHFUL_STRENGTHS)
+def test_each_models_entropy_penalty_is_the_nearest_to_its_l1(encoder, positions):
+    tried = rows_of("strengths").query("encoder == @encoder and positions == @positions")
+    shares = tried.set_index(["penalty", "strength"])["large_weights"]
+    chosen = FAITHFUL_STRENGTHS[encoder, positions]
+    assert chosen["entropy"] == (shares["entropy"] - shares["l1", chosen["l1"]]).abs().idxmin()
 
 
 def test_the_trees_see_the_fewest_scenes_at_which_a_refit_moves_delta_br_by_under_a_point():
@@ -73,7 +77,7 @@ def test_the_trees_see_the_fewest_scenes_at_which_a_refit_moves_delta_br_by_unde
 @pytest.mark.parametrize("number", [1, 4, 5, 8, 11])
 def test_each_part_of_a_central_claim_is_settled_or_has_the_seeds_that_it_would_take(number, tmp_path):
     parts = claims()[number].parts(Evidence.of(srpr.Study("quick", 0, tmp_path), "faithful"))
-    assert set(parts["seeds"]) == {4 if number < 5 else 12}
+    assert set(parts["seeds"]) == {4 if number < 5 else 8}
     unclear = parts.loc[parts["verdict"] == "unclear"]
     assert (unclear["seeds to settle it"] > unclear["clusters"]).all()
 

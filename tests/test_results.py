@@ -147,15 +147,14 @@ def signed(value, digits=1):
 @pytest.mark.parametrize("page", ["README.md", "notebooks/00_overview.ipynb"])
 def test_the_headlines_give_the_committed_figures(page, evidence):
     words = words_of(page)
-    found = {number: claims()[number].finding(evidence["repaired"]) for number in (1, 4, 5, 8, 11)}
+    found = {number: claims()[number].finding(evidence["faithful"]) for number in (1, 4, 5, 8, 11)}
     firsts = [found[number].effects[0] for number in (1, 5, 8)]
     for effect in (*firsts, *found[4].effects, *found[11].effects[:2]):
         low, high = effect.interval
         assert f"({signed(low)} to {signed(high)})" in words and f"{abs(effect.mean):.1f} " in words
     assert "{:.1f} and {:.1f} ".format(*(effect.mean for effect in found[1].aside[:2])) in words
-    for number, finding in found.items():
+    for number in found:
         claim = claims()[number]
-        assert finding.verdict == claim.finding(evidence["faithful"]).verdict
         assert f"11_claims.ipynb#C{number}.-{claim.text.replace(' ', '-')})" in words
     counted = TABLE_1.tally(summarise(srpr.reference("table1", "faithful"), srpr.reference("paper_table1")))
     agrees, at_chance, above, below, _ = counted.sum()
@@ -305,9 +304,16 @@ def test_the_sweeps_clusters_are_its_pretrainings():
     assert rows["pretraining"].groupby(clusters).nunique().tolist() == [1] * 4 and rows["pretraining"].nunique() == 4
 
 
-@pytest.mark.parametrize("profile", tables.REFERENCE_FOLDERS)
-def test_the_manual_says_how_often_each_seeds_slots_find_every_object(profile):
-    found = srpr.reference("segmentation", profile).pivot(index="seed", columns="scenes", values="all_found")
+@pytest.mark.parametrize(
+    ("name", "profile", "label"),
+    [
+        ("segmentation", "cpu", "`cpu`"),
+        ("segmentation", "faithful", "`faithful`"),
+        ("random_starts", "faithful", "`faithful`, from a random start"),
+    ],
+)
+def test_the_manual_says_how_often_each_seeds_slots_find_every_object(name, profile, label):
+    found = srpr.reference(name, profile).pivot(index="seed", columns="scenes", values="all_found")
     shown = found[["column_patterns", "row_matching", "sort_of_clevr"]]
     cells = [", ".join(f"{100 * share:.0f}" for share in shown[scenes]) for scenes in shown]
-    assert " | ".join([f"`{profile}`", *cells]) in words_of("docs/slot_attention.md")
+    assert " | ".join([label, *cells]) in words_of("docs/slot_attention.md")

@@ -12,12 +12,17 @@ from srpr.models.build import build_network
 from srpr.settings import Schedule
 from srpr.training.curriculum import Examples, example_batches, examples, train_network, transfer
 from srpr.training.loop import fit
-from srpr.training.schedule import learning_rates
+from srpr.training.schedule import course
 
 RNG = np.random.default_rng(0)
 SCHEDULE = Schedule(steps=120, batch_size=8, learning_rate=0.02, warmup=5, optimiser="adam")
 X = (RNG.normal(size=(8, 6)) * np.logspace(0, -2, 6) @ np.linalg.qr(RNG.normal(size=(6, 6)))[0]).astype(np.float32)
 Y, START = X @ RNG.normal(size=(6, 3)).astype(np.float32), np.zeros((6, 3), np.float32)
+
+
+def learning_rates(schedule):
+    """The rate at each step of a run that goes on to its limit."""
+    return course(schedule, []).rates(np.arange(schedule.steps))
 
 
 def squared_error(weight, batch, _training=None):

@@ -22,6 +22,7 @@ KEYS = {  # the columns that name a row of each table
     "colour_questions": (*CELL, VARIANT),
     "readings": (*CELL, "reading"),
     "dead_runs": CELL,
+    "stops": CELL,
     "oracle": ("profile", "units", "seed"),
     "remedies": (*CELL, "standardised", "batch_size"),
     "shortcuts": ("task", "cue"),
@@ -60,6 +61,7 @@ _MEASURES = dict.fromkeys(KEYS, "accuracy") | {  # the column that each table's 
     "refits": "delta_br",
     "rules": "rules_accuracy",
     "slots": "disentanglement",
+    "stops": "found_accuracy",
     "strengths": "large_weights",
 }
 _DEFAULTS = {VARIANT: "", CODE: "", "positions": True}

@@ -73,8 +73,3 @@ def course(schedule: Schedule, curve: Curve) -> Course:
     if levelled is None or levelled >= latest:
         return Course(schedule, schedule.steps, latest)
     return Course(schedule, levelled + ceil(COOLING * levelled), levelled)
-
-
-def learning_rates(schedule: Schedule) -> Float[np.ndarray, " steps"]:
-    """The rate at each step of a run that goes on to its limit."""
-    return course(schedule, []).rates(np.arange(schedule.steps))

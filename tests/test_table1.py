@@ -262,3 +262,14 @@ def test_a_figure_is_given_no_caption_that_may_be_false(tmp_path):
     rows, caption = study.table("table1")
     assert study.save(srpr.plot_summary(rows, x="encoder"), "plain").get_supxlabel() == ""
     assert "seeds 0, 1, 2, 3" in study.save(srpr.plot_summary(rows, x="encoder"), "mine", caption).get_supxlabel()
+
+
+def test_a_released_faithful_sweep_is_not_averaged_with_todays(tmp_path):
+    today = srpr.reference("sweeps", "faithful").query("seed == 0")
+    released = today.drop(columns="pretraining").assign(seed=11)
+    study = srpr.Study("faithful", 0, tmp_path)
+    study.record("sweeps", released)
+    assert set(rows_of(study, "sweeps", "faithful")[0]["seed"]) == {11}
+    study.record("sweeps", today)
+    assert set(rows_of(study, "sweeps", "faithful")[0]["seed"]) == {0}
+    assert set(study.own_rows("sweeps")["seed"]) == {0, 11}

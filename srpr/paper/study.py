@@ -237,6 +237,8 @@ def rows_of(study: Study, name: str, profile: str, whole: bool = False) -> tuple
     """
     is_committed = name in tables.reference_names(profile)
     own = tables.plain(study.own_rows(name))
+    if profile == "faithful" and "pretraining" in own:
+        own = own.dropna(subset="pretraining")  # rows without one are of other recipes, and must not be averaged in
     if study.profile == profile and not own.empty:
         falls_short = whole and is_committed and not tables.covers(name, own, profile)
         if not falls_short:

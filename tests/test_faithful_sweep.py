@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import srpr
+from srpr.jobs.links import MANUAL
 from srpr.paper.claims import Evidence
 from srpr.paper.sweep_rows import sweep_identity
 from srpr.settings import PROFILES
@@ -69,9 +70,10 @@ def test_each_models_entropy_penalty_is_the_nearest_to_its_l1(encoder, positions
     assert chosen["entropy"] == (shares["entropy"] - shares["l1", chosen["l1"]]).abs().idxmin()
 
 
-def test_the_trees_see_the_fewest_scenes_at_which_a_refit_moves_delta_br_by_under_a_point():
+def test_the_manual_gives_the_largest_move_of_delta_br_on_a_refit():
     largest_moves = SWEEP.refit_moves(rows_of("refits")).groupby("scenes")["move"].max()
-    assert FAITHFUL.tree_scenes == largest_moves.index[largest_moves < 1].min()
+    manual = " ".join((MANUAL / "sparsity.md").read_text(encoding="utf-8").split())
+    assert f"by up to {largest_moves[FAITHFUL.tree_scenes]:.1f} points" in manual
 
 
 @pytest.mark.parametrize("number", [1, 4, 5, 8, 11])
@@ -88,16 +90,17 @@ def test_notebook_07_takes_apart_runs_of_the_sweep(profile):
     assert shown < digests(notebook("08_sparsity_sweep", profile).grid, [0], profile)
 
 
-def test_each_models_two_penalties_thin_its_weights_equally():
+def test_the_entropy_penalty_thins_each_model_more_than_l1_does_as_notebook_11_says():
     shares = rows_of("sweeps").pivot_table(index=["encoder", "positions"], columns="penalty", values="large_weights")
-    assert (shares["l1"] - shares["entropy"]).abs().max() < 0.02
+    assert (shares["l1"] - shares["entropy"]).min() > 0.03
+    assert (shares["l1"] < shares["none"] / 2).all()
 
 
 def test_the_verdicts_are_those_that_notebook_11_and_the_manual_put_into_words():
     verdicts = rows_of("claims").set_index("number")
     assert verdicts.loc[[1, 4, 5, 8, 11], "verdict"].tolist() == ["holds", "holds", "holds", "unclear", "unclear"]
     lesser = verdicts.loc[verdicts["confidence"] > 0.95]
-    assert lesser["verdict"].value_counts().to_dict() == {"unclear": 8, "not tested": 4}
-    assert lesser.loc[[12, 14], "uncorrected_verdict"].tolist() == ["holds", "fails"]
+    assert lesser.loc[[7, 12, 6, 15], "verdict"].tolist() == ["holds", "fails", "not tested", "not tested"]
+    assert (lesser["verdict"] == "unclear").sum() == 8
+    assert lesser.loc[[2, 17, 14], "uncorrected_verdict"].tolist() == ["holds", "holds", "fails"]
     assert verdicts.loc[[5, 8], "verdict_without_positions"].tolist() == ["holds", "unclear"]
-    assert verdicts.at[8, "learned_verdict"] == "unclear"

@@ -1,5 +1,6 @@
 """The rows behind the replication's Table 1 are current, and show what the manual and notebook 06 say of them."""
 
+from collections import Counter
 from types import SimpleNamespace
 
 import pandas as pd
@@ -8,7 +9,8 @@ import pytest
 import srpr
 from srpr.data.tasks import TASKS
 from srpr.experiments.slots import SHIPPED
-from srpr.paper.table1 import MODELS, STUCK_BELOW
+from srpr.jobs.links import MANUAL
+from srpr.paper.table1 import MODELS, STUCK_BELOW, summarise
 from srpr.settings import PROFILES, pretraining
 from tests.notebooks import notebook
 
@@ -100,6 +102,7 @@ def test_a_model_on_slots_that_leaves_the_plateau_scores_over_90_where_they_find
         ("BC→RM", "below", 50, 60, "unexplained"),
         ("RM→RP", "above", 90, 58, "untrained"),
         ("RM→RP", "above", 90, 59, "unexplained"),
+        ("RM→RP", "above", 57, 50, "unexplained"),  # ours has learned nothing either
     ],
 )
 def test_a_cells_likeliest_cause_by_hand(column, agreement, mean, paper, cause):
@@ -122,3 +125,17 @@ def test_an_easy_start_takes_the_slot_predinet_off_the_plateau_but_not_past_coun
     assert rows["accuracy"].between(STUCK_BELOW, counting).all()
     plain = rows_of("table1").query("encoder == 'sa' and reasoner == 'slot_predinet' and benchmark == 'rm_rp'")
     assert (plain["stage1_accuracy"] < STUCK_BELOW).sum() == 3
+
+
+def test_the_manual_counts_the_causes_and_names_the_reading_that_fits():
+    table1 = notebook("06_table1")
+    compared = table1.under_each_reading(rows_of("table1"), rows_of("readings"))
+    cells = summarise(rows_of("table1"), table1.paper)
+    counts = Counter(table1.likeliest_cause(cell, compared) for cell in cells.itertuples())
+    manual = " ".join((MANUAL / "table1.md").read_text(encoding="utf-8").split())
+    for cause in ("task MLP", "untrained", "unexplained"):
+        assert f"| {cause} | {counts[cause]} |" in manual
+    relation_nets = compared.dropna()
+    distances = relation_nets.drop(columns="the paper").sub(relation_nets["the paper"], axis=0).abs().mean()
+    assert distances.idxmin() == "in_g"
+    assert "from {:.1f} points to {:.1f}".format(*distances[["as written", "in_g"]]) in manual

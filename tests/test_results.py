@@ -149,7 +149,7 @@ def test_the_headlines_give_the_committed_figures(page, evidence):
     words = words_of(page)
     found = {number: claims()[number].finding(evidence["faithful"]) for number in (1, 4, 5, 8, 11)}
     firsts = [found[number].effects[0] for number in (1, 5, 8)]
-    for effect in (*firsts, *found[4].effects, *found[11].effects[:2]):
+    for effect in (*firsts, found[1].aside[-1], *found[4].effects, *found[11].effects[:2]):
         low, high = effect.interval
         assert f"({signed(low)} to {signed(high)})" in words and f"{abs(effect.mean):.1f} " in words
     assert "{:.1f} and {:.1f} ".format(*(effect.mean for effect in found[1].aside[:2])) in words

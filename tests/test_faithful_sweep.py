@@ -102,5 +102,5 @@ def test_the_verdicts_are_those_that_notebook_11_and_the_manual_put_into_words()
     lesser = verdicts.loc[verdicts["confidence"] > 0.95]
     assert lesser.loc[[7, 12, 6, 15], "verdict"].tolist() == ["holds", "fails", "not tested", "not tested"]
     assert (lesser["verdict"] == "unclear").sum() == 8
-    assert lesser.loc[[2, 17, 14], "uncorrected_verdict"].tolist() == ["holds", "holds", "fails"]
+    assert lesser.loc[[2, 17, 3, 14], "uncorrected_verdict"].tolist() == ["holds", "holds", "fails", "fails"]
     assert verdicts.loc[[5, 8], "verdict_without_positions"].tolist() == ["holds", "unclear"]

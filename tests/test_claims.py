@@ -174,9 +174,9 @@ def test_an_interval_by_hand_is_wider_for_a_lesser_claim():
 
 def test_more_seeds_on_the_same_slots_narrow_only_the_cnns_intervals():
     four = pd.DataFrame(swept(({"attention": "gumbel"}, {"accuracy": 1})))
-    twelve = pd.concat([four.assign(seed=four["seed"] + more) for more in (0, 4, 8)], ignore_index=True)
-    few, many = (CLAIMS[11].parts(evidence(sweeps=rows)) for rows in (four, twelve))
-    assert many["seeds"].tolist() == [12] * 4 and many["clusters"].tolist() == [12, 4, 12, 4]
+    eight = pd.concat([four.assign(seed=four["seed"] + more) for more in (0, 4)], ignore_index=True)
+    few, many = (CLAIMS[11].parts(evidence(sweeps=rows)) for rows in (four, eight))
+    assert many["seeds"].tolist() == [8] * 4 and many["clusters"].tolist() == [8, 4, 8, 4]
     assert many["high"].iloc[0] < few["high"].iloc[0]
     assert many["high"].iloc[1] == pytest.approx(few["high"].iloc[1])
 

@@ -36,7 +36,6 @@ from srpr.store.runs import Store
 from srpr.workers import ONE_THREAD
 
 PROFILE = "quick"  # it has no side experiments, and its Slot Attention is shipped
-WHOLE_PROFILES = ("faithful", "cpu")
 PICTURES = {  # that the README and the manual show, and the figures of the notebooks that they are
     ("faithful", "agreement.png"): "00_overview/figures/agreement.png",
     ("faithful", "table1.png"): "06_table1/figures/table1_faithful.png",
@@ -57,10 +56,10 @@ def refresh_claims(scratch: Path) -> None:
     """Judge the committed rows again, into each profile's claims.csv."""
     study = Study(PROFILE, 0, scratch)  # its folder has no rows, so it reads the committed ones
     judged = claims(scratch).values()
-    for profile in WHOLE_PROFILES:
+    for profile, folder in REFERENCE_FOLDERS.items():
         evidence = Evidence.of(study, profile)
         rows = pd.DataFrame([{"profile": profile, "seed": 0} | claim.row(evidence) for claim in judged])
-        update(REFERENCE_FOLDERS[profile] / "claims.csv", rows.to_csv(index=False, float_format="%.6g"))
+        update(folder / "claims.csv", rows.to_csv(index=False, float_format="%.6g"))
 
 
 def with_a_palette(encoded_png: str) -> str:

@@ -4,23 +4,15 @@ import pandas as pd
 import pytest
 
 import srpr
-from srpr.jobs.links import MANUAL
 from srpr.paper.claims import Evidence
 from srpr.paper.sweep_rows import sweep_identity
 from srpr.settings import PROFILES
+from tests.committed import digests, rows_of, words_of
 from tests.notebooks import claims, notebook
 
 FAITHFUL = PROFILES["faithful"]
 SWEEP = notebook("08_sparsity_sweep", "faithful")
 FAITHFUL_STRENGTHS = SWEEP.FAITHFUL_STRENGTHS
-
-
-def rows_of(name):
-    return srpr.reference(name, "faithful")
-
-
-def digests(planned, seeds=FAITHFUL.seeds, profile="faithful"):
-    return {srpr.Experiment(**fields, profile=profile, seed=seed).digest for fields in planned for seed in seeds}
 
 
 def test_the_sweep_has_each_of_its_120_rows():
@@ -72,7 +64,7 @@ def test_each_models_entropy_penalty_is_the_nearest_to_its_l1(encoder, positions
 
 def test_the_manual_gives_the_largest_move_of_delta_br_on_a_refit():
     largest_moves = SWEEP.refit_moves(rows_of("refits")).groupby("scenes")["move"].max()
-    manual = " ".join((MANUAL / "sparsity.md").read_text(encoding="utf-8").split())
+    manual = words_of("docs/sparsity.md")
     assert f"by up to {largest_moves[FAITHFUL.tree_scenes]:.1f} points" in manual
 
 
@@ -104,3 +96,4 @@ def test_the_verdicts_are_those_that_notebook_11_and_the_manual_put_into_words()
     assert (lesser["verdict"] == "unclear").sum() == 8
     assert lesser.loc[[2, 17, 3, 14], "uncorrected_verdict"].tolist() == ["holds", "holds", "fails", "fails"]
     assert verdicts.loc[[5, 8], "verdict_without_positions"].tolist() == ["holds", "unclear"]
+    assert verdicts.at[8, "learned_verdict"] == "unclear"

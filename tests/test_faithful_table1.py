@@ -9,17 +9,13 @@ import pytest
 import srpr
 from srpr.data.tasks import TASKS
 from srpr.experiments.slots import SHIPPED
-from srpr.jobs.links import MANUAL
 from srpr.paper.table1 import MODELS, STUCK_BELOW, summarise
 from srpr.settings import PROFILES, pretraining
+from tests.committed import digests, rows_of, words_of
 from tests.notebooks import notebook
 
 SEEDS = PROFILES["faithful"].seeds
 ALL_FOUND = {"sort_of_clevr": 0.8, "column_patterns": 0.9, "row_matching": 0.45}
-
-
-def rows_of(name):
-    return srpr.reference(name, "faithful")
 
 
 @pytest.mark.parametrize("task", ALL_FOUND)
@@ -33,8 +29,7 @@ def test_each_seeds_slots_ship_and_find_the_objects(task, seed):
 
 def test_the_remedies_are_current_and_whole():
     planned = notebook("06_table1").remedies
-    digests = {srpr.Experiment(**fields, profile="faithful", seed=seed).digest for fields in planned for seed in (0, 1)}
-    assert set(rows_of("remedies")["settings"]) == digests
+    assert set(rows_of("remedies")["settings"]) == digests(planned, (0, 1))
 
 
 def test_the_profile_takes_the_remedy_that_is_best_on_validation_scenes():
@@ -48,10 +43,6 @@ def test_the_profile_takes_the_remedy_that_is_best_on_validation_scenes():
 def test_the_oracle_needs_more_than_table_3s_units():
     scores = rows_of("oracle").pivot(index="seed", columns="units", values="accuracy")
     assert tuple(scores.index) == SEEDS and scores[16].max() < scores[64].min()
-
-
-def digests(planned):
-    return {srpr.Experiment(**fields, profile="faithful", seed=seed).digest for fields in planned for seed in SEEDS}
 
 
 def test_both_readings_are_current_and_whole():
@@ -132,7 +123,7 @@ def test_the_manual_counts_the_causes_and_names_the_reading_that_fits():
     compared = table1.under_each_reading(rows_of("table1"), rows_of("readings"))
     cells = summarise(rows_of("table1"), table1.paper)
     counts = Counter(table1.likeliest_cause(cell, compared) for cell in cells.itertuples())
-    manual = " ".join((MANUAL / "table1.md").read_text(encoding="utf-8").split())
+    manual = words_of("docs/table1.md")
     for cause in ("task MLP", "untrained", "unexplained"):
         assert f"| {cause} | {counts[cause]} |" in manual
     relation_nets = compared.dropna()

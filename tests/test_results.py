@@ -18,7 +18,7 @@ from srpr.paper.sweep_rows import sweep_identity
 from srpr.paper.table1 import as_text, summarise
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.recipes import SEARCH_MARGIN
-from srpr.store.places import REFERENCE
+from tests.committed import words_of
 from tests.notebooks import claims, notebook
 
 IN_G = notebook("04_relation_net").IN_G
@@ -36,11 +36,6 @@ def experiment(row, **fields):
     benchmark = re.sub("_(non)?relational$", "", row.benchmark)
     own = {"encoder": row.encoder, "reasoner": row.reasoner, "benchmark": benchmark}
     return srpr.Experiment(**own | fields, seed=row.seed, profile=row.profile)
-
-
-def words_of(page):
-    """A page's text, without its line breaks."""
-    return " ".join((REFERENCE.parent / page).read_text(encoding="utf-8").split())
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ def _processor_seconds() -> float:
 
 
 def timed(path: Path, scratch: Path) -> dict[str, float]:
-    """Run a notebook from the start of its kernel to its end. Its caches and its output folder are in `scratch`."""
+    """Run a notebook from its kernel's start to its last cell's end. Its caches and its output folder are in `scratch`."""
     notebook = nbformat.read(path, as_version=4)
     for cell in notebook.cells:
         if "parameters" in cell.metadata.get("tags", ()):
@@ -39,8 +39,11 @@ def timed(path: Path, scratch: Path) -> dict[str, float]:
     this_interpreter = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     used = _processor_seconds()
     started = time.monotonic()
-    NotebookClient(notebook, km=this_interpreter).execute(cleanup_kc=True, env=environment)
-    return {"seconds": time.monotonic() - started, "processor seconds": _processor_seconds() - used}
+    ended = []
+    client = NotebookClient(notebook, km=this_interpreter)
+    client.on_notebook_complete = lambda notebook: ended.append(time.monotonic())
+    client.execute(cleanup_kc=True, env=environment)
+    return {"seconds": ended[0] - started, "processor seconds": _processor_seconds() - used}
 
 
 if __name__ == "__main__":

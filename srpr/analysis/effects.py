@@ -100,7 +100,8 @@ def check_columns(rows: pd.DataFrame, columns: Iterable[str]) -> None:
 def seed_means(rows: pd.DataFrame, measure: str, **which: object) -> pd.Series:
     """Each seed's mean of `measure`, over the rows whose columns have these values, or one of a list of values."""
     check_columns(rows, [measure, *which])
+    is_wanted = np.ones(len(rows), bool)
     for column, wanted in which.items():
         choices = wanted if isinstance(wanted, list | tuple) else [wanted]
-        rows = rows.loc[rows[column].isin(choices)]
-    return pd.Series(rows.groupby("seed")[measure].mean())
+        is_wanted &= rows[column].isin(choices).to_numpy()
+    return pd.Series(rows[measure].loc[is_wanted].groupby(rows["seed"].loc[is_wanted]).mean())

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array, Float, Shaped
 
-from srpr.analysis.trees import AncillaryTree
+from srpr.analysis.trees import fit_trees
 from srpr.errors import SrprError
 from srpr.models.batching import in_batches
 from srpr.models.layers import POSITION
@@ -110,11 +110,8 @@ class Ancillary:
         self.train = train
         self.test = test
         self.score = score
-        self.trees = []
-        for head in range(train.pairs.shape[1]):
-            inputs = train.inputs(head)
-            relations = train.relation_values[:, head].T
-            self.trees.append([AncillaryTree(inputs, values, standardise) for values in relations])
+        heads = range(train.pairs.shape[1])
+        self.trees = [fit_trees(train.inputs(head), train.relation_values[:, head], standardise) for head in heads]
 
     @cached_property
     def accuracy(self) -> float:

@@ -152,13 +152,16 @@ class Task:
             raise SrprError(f"`easy` must mark each of {len(scenes):,} scenes, and gave the shape {marked.shape}.")
         return np.flatnonzero(marked)
 
-    def scenes(self, n: int, n_test: int, seed: int) -> Split:
-        """The given scenes, or else `n` new ones to train on. Those that are held out are the same for every seed."""
+    def scenes(self, n: int, n_test: int, seed: int, validates: bool = True) -> Split:
+        """The given scenes, or else `n` new ones to train on. Those that are held out are the same for every seed.
+
+        Unless it `validates`, srpr's own generators make no validation scenes. The others are the same either way.
+        """
         if self.given:
             return self.given
         train = self._generated(n, seed, "train")
         test = self._generated(n_test, 0, "test")
-        validation = self._generated(n_test, 0, "validation")
+        validation = self._generated(n_test, 0, "validation") if validates or self.is_own else None
         if self.is_own:
             return split_of(self.name, train, test, validation, self.more_tests)
         return Split(train, test, validation)

@@ -102,7 +102,7 @@ class Reading(NamedTuple):
 
 
 def _read(task: Task, n: int, n_test: int, seed: int, reading: Reading, first: int | None) -> StageInputs:
-    split = task.scenes(n, n_test, seed)
+    split = task.scenes(n, n_test, seed, validates=not first)
     slots = reading.slots()
     width = split.train.quiz().questions.shape[-1]
     if first:

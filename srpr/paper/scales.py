@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from srpr.analysis.sparsity import MAX_ALPHA, observe
-from srpr.analysis.trees import AncillaryTree
+from srpr.analysis.trees import AncillaryTree, fit_trees
 from srpr.data.tasks import generate
 from srpr.experiments.inputs import Reading
 from srpr.models.build import build_network
@@ -65,7 +65,7 @@ def _untrained_trees(study: Study, encoder: str, reasoner: str) -> list[Ancillar
     heads = observe(build_network(settings, inputs, question_width=1), inputs)
     trees = []
     for head in range(settings.recipe.heads):
-        trees += [AncillaryTree(heads.inputs(head), values) for values in heads.relation_values[:, head].T]
+        trees += fit_trees(heads.inputs(head), heads.relation_values[:, head])
     return trees
 
 

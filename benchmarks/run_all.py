@@ -29,7 +29,7 @@ def _processor_seconds() -> float:
 
 
 def timed(path: Path, scratch: Path) -> dict[str, float]:
-    """Run a notebook from its kernel's start to its last cell's end. Its caches and its output folder are in `scratch`."""
+    """Time a notebook from its kernel's start to its last cell's end. Its caches and outputs go to `scratch`."""
     notebook = nbformat.read(path, as_version=4)
     for cell in notebook.cells:
         if "parameters" in cell.metadata.get("tags", ()):

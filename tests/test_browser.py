@@ -92,6 +92,9 @@ def test_every_page_fits_the_screen_and_fetches_only_its_own_files(reader, site)
         assert str(site.parent) not in reader.content(), path.name
         if reader.viewport_size["width"] == WIDTHS["phone"]:
             assert all(scale >= LEAST_SCALE for scale in reader.evaluate(SCALES)), path.name
+            assert not reader.locator(".hint:visible").count(), f"a figure of {path.name} scrolls"
+        else:
+            assert not reader.locator(".stacked:visible").count(), f"a table of {path.name} is too wide"
         keep_picture(reader, f"site-{reader.viewport_size['width']}-{path.stem}")
     assert len(fetched) > len(list(site.glob("*.html"))) and not errors
     assert all(url.startswith(site.as_uri()) for url in fetched)

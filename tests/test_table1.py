@@ -147,9 +147,9 @@ def test_a_table_from_run_many_goes_straight_into_figure_3(tmp_path):
 
     plain = srpr.Experiment(encoder="gt", reasoner="slot_predinet", profile="smoke")
     table = srpr.run_many([plain, plain.changed(penalty=group_lasso, strength=0.1)], tmp_path, jobs=1, sparsity=True)
-    axis = by_prior(table, "bc_cp").axes[1]
-    assert [label.get_text() for label in axis.get_xticklabels()] == ["none", "group_lasso\n0.1"]
-    assert [y for _, y in drawn(axis, "o")] == table["delta_br"].tolist()
+    axes = by_prior(table, "bc_cp").axes
+    assert [label.get_text() for label in axes[-1].get_xticklabels()] == ["none", "group_lasso\n0.1"]
+    assert [y for _, y in drawn(axes[1], "o")] == table["delta_br"].tolist()
     with pytest.raises(SrprError, match="differ in more than"):
         by_prior(pd.concat([table.assign(heads=heads) for heads in (2, 8)]), "bc_cp")
 

@@ -13,7 +13,7 @@ from srpr.errors import SrprError, check_choice
 from srpr.paper.figures import CHANCE_LINE, COLOURS, add_legend
 from srpr.paper.scales import NOISE, ONE_FEATURE, untrained_name
 from srpr.paper.table1 import CHANCE, benchmarks_in_order, column_title, models_in_order, named
-from srpr.plots.style import panels, plain_text
+from srpr.plots.style import WIDEST, panels, plain_text
 
 MEASURES = {
     "accuracy": "test accuracy (%)",
@@ -22,8 +22,8 @@ MEASURES = {
     "tree_complexity": "tree complexity (nodes)",
     "sparsity_gap": "sparsity gap (points)",
 }
-FIGURE_3 = ("accuracy", "delta_br", "feature_entropy", "tree_complexity")  # the paper's four columns
-_LABELS = MEASURES | {"delta_hard": "loss from hard attention (points)"}
+FIGURE_3 = ("accuracy", "delta_br", "feature_entropy", "tree_complexity")  # the paper's four measures
+_LABELS = MEASURES | {"delta_hard": "loss from hard attention\n(points)"}
 _PENALTIES = {"none": "none", "l1": "L1", "entropy": "ent."}
 _MARKERS = {"softmax": "o", "sparsemax": "s", "gumbel": "^"}
 _OTHER_MARKERS = "DvP*X"
@@ -103,7 +103,7 @@ def by_prior(
     ringed: pd.DataFrame | None = None,
     scales: pd.DataFrame | None = None,
 ) -> Figure:
-    """A row of panels for each model or variant, and a column for each measure.
+    """A column of panels for each model or variant, and a row for each measure.
 
     Args:
         rows: Of the sweep, or from `run_many(..., sparsity=True)`, with any models and priors.
@@ -125,13 +125,13 @@ def by_prior(
     settings = _settings(rows)
     rows = _placed(rows, settings, list(markers))
 
-    size = (max(6, 0.6 + max(2.5, 0.45 * len(settings)) * len(measures)), 1 + 2.3 * len(models))
-    figure, axes = panels(len(models), len(measures), size, sharex=True, sharey="col")
+    width = max(WIDEST, 0.6 + max(3, 0.45 * len(settings)) * len(models))
+    figure, axes = panels(len(measures), len(models), (width, 1.4 + 1.7 * len(measures)), sharex=True, sharey="row")
     legend = _legend(rows, markers)
     legend["mean over seeds"] = Line2D([], [], marker="_", linestyle="", color="black", markersize=9)
-    for line, (name, model) in zip(axes, models.items(), strict=True):
+    for column, (name, model) in zip(axes.T, models.items(), strict=True):
         own = rows.loc[rows["model"] == name]
-        for axis, measure in zip(line, measures, strict=True):
+        for axis, measure in zip(column, measures, strict=True):
             for shaded in range(1, len(settings), 2):
                 axis.axvspan(shaded - 0.5, shaded + 0.5, color="0.95", linewidth=0)
             _dots(axis, own, measure, markers, COLOURS[model])
@@ -140,10 +140,11 @@ def by_prior(
                 legend["chance"] = axis.axhline(CHANCE[benchmark], **CHANCE_LINE)
             for kind, level in _scale_of(scales, model, measure).items():
                 legend[kind] = axis.axhline(level, **_SCALE_LINES[kind])
-            axis.set(ylabel=_LABELS.get(measure, measure), xlim=(-0.5, len(settings) - 0.5))
-        line[0].set_title(plain_text(f"{name}, {column_title(benchmark)}"), loc="left")
+        column[0].set_title(plain_text(f"{name}, {column_title(benchmark)}"), loc="left")
+    for axis, measure in zip(axes[:, 0], measures, strict=True):
+        axis.set_ylabel(_LABELS.get(measure, measure))
     for axis in axes[-1]:
         axis.set_xticks(range(len(settings)), [_tick(*setting) for setting in settings])
-        axis.set_xlabel("penalty and strength")
-    add_legend(figure, legend, per_row=max(4, 2 * len(measures)))
+        axis.set(xlabel="penalty and strength", xlim=(-0.5, len(settings) - 0.5))
+    add_legend(figure, legend, per_row=4)
     return figure

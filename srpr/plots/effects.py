@@ -1,6 +1,7 @@
 """Effects as dots and intervals."""
 
 from collections.abc import Sequence
+from textwrap import fill
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -11,6 +12,7 @@ from matplotlib.patches import Patch
 from srpr.analysis.effects import Effect
 from srpr.plots.style import WIDEST, panels
 
+_LONGEST_LINE = 44  # characters of a name. More would leave the bars no room
 _COLOURS = {"holds": "#009e73", "unclear": "0.45", "fails": "#d55e00"}
 _AGAINST_ZERO = {"holds": "above 0", "unclear": "unclear", "fails": "below 0"}
 _AGAINST_A_BAND = {"holds": "inside the band", "unclear": "unclear", "fails": "outside the band"}
@@ -31,7 +33,7 @@ def _key(effects: Sequence[Effect]) -> dict[str, Artist]:
 def intervals(effects: Sequence[Effect], unit: str, aside: Sequence[Effect] = ()) -> Figure:
     """One dot per seed, the mean and its 95% interval. Effects `aside` are for context, and are drawn thin."""
     shown = [*effects, *aside]
-    figure, ((axis,),) = panels(1, 1, (WIDEST, 1.15 + 0.3 * len(shown)))
+    figure, ((axis,),) = panels(1, 1, (WIDEST, 1.15 + 0.33 * len(shown)))
     axis.axvline(0, color="black", linewidth=0.8)
     for y, effect in enumerate(shown):
         colour = _COLOURS[effect.verdict]
@@ -42,7 +44,7 @@ def intervals(effects: Sequence[Effect], unit: str, aside: Sequence[Effect] = ()
             axis.plot(effect.interval, (y, y), color=colour, linewidth=3 if decides else 1, solid_capstyle="butt")
         axis.plot(effect.mean, y, "|", color=colour, markersize=12, mew=2)
         axis.plot(effect.by_seed, np.full(len(effect.by_seed), y + 0.25), ".", color="black", markersize=4)
-    axis.set_yticks(range(len(shown)), [effect.name for effect in shown])
+    axis.set_yticks(range(len(shown)), [fill(effect.name, _LONGEST_LINE) for effect in shown])
     axis.set(xlabel=unit, ylim=(len(shown) - 0.4, -0.6))
     axis.use_sticky_edges = False
     key = _key(shown)

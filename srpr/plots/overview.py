@@ -5,9 +5,7 @@ from jaxtyping import Float, UInt8
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from srpr.plots.style import panels
-
-_WIDTHS = [1.4, 0.6, 1.0, 1.4, 1.7, 1.1]  # of the six panels
+from srpr.plots.style import WIDEST, panels
 
 
 def _draw_slots(axis: Axes, pictures: Float[np.ndarray, "slots height width 3"]) -> None:
@@ -45,7 +43,7 @@ def architecture(
     outputs: Float[np.ndarray, "heads width"],
     answer: str,
 ) -> Figure:
-    """One forward pass, left to right, with the two places where sparsity can be imposed.
+    """One forward pass, in reading order, with the two places where sparsity can be imposed.
 
     Args:
         image: The scene.
@@ -55,16 +53,16 @@ def architecture(
         outputs: What each head reports.
         answer: The words under the task MLP.
     """
-    figure, (axes,) = panels(1, len(_WIDTHS), (11, 4.2), width_ratios=_WIDTHS)
-    scene, slots, picks, compares, reports, answers = axes
+    figure, axes = panels(2, 3, (WIDEST, 7))
+    scene, slots, picks, compares, reports, answers = axes.flat
     scene.imshow(image)
     scene.set(title="scene", xlabel="x (pixels)", ylabel="y (pixels)")
     _draw_slots(slots, slot_pictures)
 
-    _draw_matrix(picks, np.asarray(attention).T, "attention\n(object sparsity)")
+    _draw_matrix(picks, np.asarray(attention).T, "attention (object sparsity)")
     picks.set(title="→ a head picks two", xlabel="attention map", ylabel="slot")
     picks.set_xticks([1, 2], ["a", "b"])
-    _draw_matrix(compares, np.asarray(relation_weights), "weight\n(feature sparsity)")
+    _draw_matrix(compares, np.asarray(relation_weights), "weight (feature sparsity)")
     compares.set(title="→ and compares them", xlabel="relation", ylabel="feature")
     _draw_matrix(reports, np.asarray(outputs), "value")
     reports.set(title="→ all heads' outputs", xlabel="relations, then positions", ylabel="head")

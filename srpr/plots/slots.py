@@ -44,7 +44,8 @@ def cut_outs(images: UInt8[np.ndarray, "n height width 3"], masks: Float[np.ndar
     for number, (image, owners) in enumerate(zip(images, masks.argmax(1), strict=True), start=1):
         owned = [np.where(owners[..., None] == slot, image, _FADED) for slot in slots]
         rows[f"image {number}"] = [image, by_owner(image, owners, everywhere=True), *owned]
-    return gallery(rows, ["image", "owner", *(f"slot {slot + 1}" for slot in slots)])
+    key = f"{_OWNER} Each owner has a colour, and under each slot are the pixels that it owns."
+    return gallery(rows, ["image", "owner", *(f"slot {slot + 1}" for slot in slots)], key=key)
 
 
 def over_training(snapshots: Mapping[int, Mapping[str, np.ndarray]], scene: int = 0) -> Figure:

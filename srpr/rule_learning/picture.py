@@ -47,7 +47,8 @@ def draw_decisions(picture: Picture, rule: Decisions, by_colour: bool, classes: 
     for axis, condition, holds in zip(axes[0], tried, held, strict=False):
         _show(axis, picture, scene)
         _mark_term(axis, scene, TERMS[condition.column])
-        axis.set_title(fill(f"If {clause_of(condition)}", 52), fontsize=9, loc="center")
+        title = f'It is "{classes[condition.answer]}" if {clause_of(condition)}'
+        axis.set_title(plain_text(fill(title, 52)), fontsize=9, loc="center")
         axis.set_xlabel(
             f"{'It holds' if holds else 'It does not hold'}. The number is: {_value(scene, TERMS[condition.column])}"
         )

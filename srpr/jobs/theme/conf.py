@@ -1,5 +1,6 @@
 """Sphinx's settings for the site. `srpr.jobs.site` gathers the pages."""
 
+import re
 from html import escape
 
 from docutils import nodes
@@ -37,6 +38,8 @@ html_show_copyright = False
 html_show_search_summary = False  # a page that was opened from disk may not read the others
 html_math_renderer = "mathml"  # MathJax would come from the network
 
+_FUNCTION = re.compile("<mi>(ln|log|exp)</mi>")  # the converter leaves no room between such a name and its argument
+
 
 def _write_equation(page: HTML5Translator, node: nodes.Element) -> None:
     display = "block" if isinstance(node, nodes.math_block) else "inline"
@@ -45,6 +48,7 @@ def _write_equation(page: HTML5Translator, node: nodes.Element) -> None:
         html = convert(latex.replace("<", r"\lt ").replace(">", r"\gt "), display=display)
     except Exception:  # the converter has an error class for each mistake, and no base class
         html = f"<code>{escape(latex)}</code>"
+    html = _FUNCTION.sub(r'<mo lspace="0.17em" rspace="0.17em">\1</mo>', html)
     page.body.append(f'<span class="equation {display}">{html}</span>')
     raise nodes.SkipNode
 

@@ -1,6 +1,8 @@
 """Local workers: fresh processes, each with one thread and a core of its own, that never outlive their parent."""
 
 import os
+import platform
+import re
 import shutil
 import signal
 import subprocess
@@ -21,11 +23,13 @@ _PARENT = "SRPR_WORKER_PARENT"
 _CORE = "SRPR_WORKER_CORE"
 _SCRATCH = "SRPR_WORKER_SCRATCH"
 _WATCH_SECONDS = 1  # between a worker's checks that its parent is alive
+_GLIBC = tuple(map(int, re.findall(r"\d+", platform.libc_ver()[1])))
 _DEFAULTS = {
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # so that workers can share a GPU
     # With these, glibc keeps freed memory for the next array. Asking the system for it again costs a fault a page.
-    "MALLOC_MMAP_MAX_": "0",
+    # But it gives back a whole set of scenes, whose hole the next might not fit. Before 2.35, 32 MB is its limit.
     "MALLOC_TRIM_THRESHOLD_": str(2**32),
+    "MALLOC_MMAP_THRESHOLD_": str(100 * 2**20 if _GLIBC >= (2, 35) else 32 * 2**20),
 }
 
 

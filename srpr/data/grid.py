@@ -9,6 +9,7 @@ SIDE = 36
 CELL = 12
 _BLOCK = 3
 OBJECT_SIDE = 3 * _BLOCK
+_DRAWN_AT_ONCE = 500  # scenes, which then fit the processor's cache
 _DRAWN = slice(1, 10)  # the pixels of a cell that its object may cover
 _CENTRES = np.array([(5 + CELL * column, 5 + CELL * row) for row in range(3) for column in range(3)])
 
@@ -22,11 +23,13 @@ def draw_cells(blocks: UInt8[np.ndarray, "n 9 3 3 channels"]) -> UInt8[np.ndarra
     """Blow each cell's 3×3 blocks up to pixels. Cells are in reading order."""
     n, channels = len(blocks), blocks.shape[-1]
     rows = blocks.reshape(n, 3, 3, 3, 3, channels).transpose(0, 1, 3, 2, 4, 5)
-    lines = np.zeros((n, 3, 3, 3, CELL, channels), np.uint8)
-    lines[:, :, :, :, _DRAWN] = rows.repeat(_BLOCK, axis=4)
     images = np.zeros((n, 3, CELL, SIDE * channels), np.uint8)
-    for offset in range(_BLOCK):
-        images[:, :, 1 + offset : 10 : _BLOCK] = lines.reshape(n, 3, 3, -1)
+    for start in range(0, n, _DRAWN_AT_ONCE):
+        piece = slice(start, start + _DRAWN_AT_ONCE)
+        lines = np.zeros((len(rows[piece]), 3, 3, 3, CELL, channels), np.uint8)
+        lines[:, :, :, :, _DRAWN] = rows[piece].repeat(_BLOCK, axis=4)
+        for offset in range(_BLOCK):
+            images[piece, :, 1 + offset : 10 : _BLOCK] = lines.reshape(len(lines), 3, 3, -1)
     return images.reshape(n, SIDE, SIDE, channels)
 
 

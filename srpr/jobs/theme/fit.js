@@ -3,6 +3,7 @@
 const LEAST_SCALE = 0.5; // of a figure. Any smaller, and its labels cannot be read
 const SHORT = 20; // characters. A cell that has no more stays on one line
 const NARROWEST_PROSE = 130; // pixels, for a cell that holds a sentence
+const ROOMY = 700; // pixels. With so much room, a table's cells wrap before it is laid out row by row
 const SENTENCE = 50; // characters
 
 function element(tag, className, ...children) {
@@ -58,8 +59,11 @@ function fitTable(table) {
   return () => {
     table.hidden = false;
     blocks.hidden = true;
+    const room = table.parentElement.clientWidth;
+    table.classList.remove("wrapped");
+    table.classList.toggle("wrapped", room >= ROOMY && table.offsetWidth > room);
     const isSqueezed = cells.some((cell) => textOf(cell).length > SENTENCE && cell.offsetWidth < NARROWEST_PROSE);
-    table.hidden = isSqueezed || table.offsetWidth > table.parentElement.clientWidth;
+    table.hidden = isSqueezed || table.offsetWidth > room;
     blocks.hidden = !table.hidden;
   };
 }

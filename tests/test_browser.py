@@ -38,6 +38,7 @@ SCALES = "[...document.querySelectorAll('.cell_output img')].map(i => i.getBound
 CUT_TABLES = """[...document.querySelectorAll('article :is(table, .stacked)')]
     .filter(table => table.offsetWidth && table.scrollWidth > table.parentElement.clientWidth + 1)
     .map(table => table.innerText.slice(0, 60))"""
+CUT_EQUATIONS = "[...document.querySelectorAll('.equation.block')].filter(e => e.scrollWidth > e.clientWidth).length"
 NOTEBOOK = "jupyterapp.shell.currentWidget"
 
 
@@ -93,6 +94,7 @@ def test_every_page_fits_the_screen_and_fetches_only_its_own_files(reader, site)
         if reader.viewport_size["width"] == WIDTHS["phone"]:
             assert all(scale >= LEAST_SCALE for scale in reader.evaluate(SCALES)), path.name
             assert not reader.locator(".hint:visible").count(), f"a figure of {path.name} scrolls"
+            assert reader.evaluate(CUT_EQUATIONS) == 0, path.name
         else:
             assert not reader.locator(".stacked:visible").count(), f"a table of {path.name} is too wide"
         keep_picture(reader, f"site-{reader.viewport_size['width']}-{path.stem}")
@@ -112,6 +114,12 @@ def test_a_table_too_wide_for_a_phone_keeps_each_value_under_its_names(reader, s
         assert block.locator("small").all_text_contents() == columns
         assert block.locator("small + div").all_text_contents() == row.locator("td").all_text_contents()
     assert len(rows) == 3 and len(columns) == 5
+
+
+def test_a_bare_number_or_truth_value_keeps_its_name_on_a_phone(reader, site):
+    reader.goto((site / "06_table1.html").as_uri())
+    block = reader.locator(".text_html", has_text="Validation accuracy after 8,000 steps").locator(".row").first
+    assert block.locator("small").all_text_contents() == ["standardised ", "batch_size ", "seed 0", "seed 1"]
 
 
 def test_the_menu_opens_a_notebook_whose_equations_are_drawn(reader):

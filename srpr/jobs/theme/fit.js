@@ -2,7 +2,7 @@
 
 const LEAST_SCALE = 0.5; // of a figure. Any smaller, and its labels cannot be read
 const SHORT = 20; // characters. A cell that has no more stays on one line
-const NARROWEST_PROSE = 130; // pixels, for a cell that holds a sentence
+const NARROWEST_PROSE = 200; // pixels, for a cell that holds a sentence
 const ROOMY = 700; // pixels. With so much room, a table's cells wrap before it is laid out row by row
 const SENTENCE = 50; // characters
 
@@ -28,6 +28,7 @@ function gridOf(rows) {
 }
 
 const textOf = (cell) => cell?.textContent.trim() ?? "";
+const isBare = (cell) => /^(-?[\d.]+|True|False)$/.test(textOf(cell)); // it means nothing without its name
 const contentOf = (cell) => [...cell.cloneNode(true).childNodes];
 
 // The same table with a block for each row, in which each value stands under the name of its column.
@@ -36,13 +37,14 @@ function stacked(table) {
   const blocks = gridOf(table.tBodies[0].rows).map((cells) => {
     const naming = Math.max(1, cells.filter((cell) => cell.tagName === "TH").length);
     const title = cells.slice(0, naming).flatMap((cell, column) => {
-      const needsName = cell.tagName === "TD" || Number.isFinite(Number(textOf(cell)));
+      const needsName = cell.tagName === "TD" || isBare(cell);
       const name = needsName ? element("small", "", `${textOf(head.at(-1)?.[column])} `) : "";
       return [column ? ", " : "", name, ...contentOf(cell)];
     });
     const values = cells.flatMap((cell, column) => {
       if (column < naming || !textOf(cell)) return [];
-      const name = head.map((line) => textOf(line[column])).filter(Boolean).join(": ");
+      const heading = (line) => `${isBare(line[column]) ? textOf(line[naming - 1]) : ""} ${textOf(line[column])}`.trim();
+      const name = head.map(heading).filter(Boolean).join(": ");
       const size = textOf(cell).length > SHORT ? "long" : "short";
       return element("div", size, element("small", "", name), element("div", "", ...contentOf(cell)));
     });

@@ -11,6 +11,10 @@ from srpr.workers import become_worker
 
 PARAMETERS = ("profile", "seed", "out")  # that every notebook must have
 _SHIPPED = "shipped"  # the parameter of those that can take shipped runs
+_KERNEL_OPTIONS = (
+    "--HistoryManager.enabled=False",
+    "--IPKernelApp.exec_lines=import gc; gc.set_threshold(50_000)",  # importing and tracing make many lasting objects
+)
 
 
 def outcome_file(out: Path, name: str) -> Path:
@@ -22,7 +26,7 @@ def _use_this_interpreter(folder: Path) -> None:
     """Put a `python3` kernel first on Jupyter's path, so that no kernel of the user's takes its place."""
     spec = folder / "kernels" / "python3" / "kernel.json"
     spec.parent.mkdir(parents=True)
-    command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--HistoryManager.enabled=False"]
+    command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", *_KERNEL_OPTIONS]
     spec.write_text(json.dumps({"argv": command, "display_name": "Python 3", "language": "python"}))
     os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, [str(folder), os.environ.get("JUPYTER_PATH")]))
 

@@ -1,16 +1,18 @@
 """How simple a reasoner's relations are: a tree stands in for each, and four measures are read off the trees."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
 import numpy as np
 import pandas as pd
 from jaxtyping import Array, Float, Shaped
+from joblib import cpu_count
 
-from srpr.analysis.trees import fit_trees
+from srpr.analysis.trees import AncillaryTree
 from srpr.errors import SrprError
 from srpr.models.batching import in_batches
 from srpr.models.layers import POSITION
@@ -90,6 +92,16 @@ def large_share(weight: Float[np.ndarray, "features relations"]) -> float:
     return float((size > size.max(0) / _LARGE_WITHIN).mean())
 
 
+def fit_trees(heads: Heads, standardise: bool = True) -> list[list[AncillaryTree]]:
+    """For each head, a tree for each relation. They are fitted on all the cores that this process may use."""
+    trees = []
+    with ThreadPoolExecutor(cpu_count()) as one_a_core:
+        for head in range(heads.pairs.shape[1]):
+            tree_for = partial(AncillaryTree, heads.inputs(head), standardise=standardise)
+            trees.append(list(one_a_core.map(tree_for, heads.relation_values[:, head].T)))
+    return trees
+
+
 class Ancillary:
     """A tree for each relation of each head, fitted on `train`, and put in the reasoner's place on `test`.
 
@@ -110,8 +122,7 @@ class Ancillary:
         self.train = train
         self.test = test
         self.score = score
-        heads = range(train.pairs.shape[1])
-        self.trees = [fit_trees(train.inputs(head), train.relation_values[:, head], standardise) for head in heads]
+        self.trees = fit_trees(train, standardise)
 
     @cached_property
     def accuracy(self) -> float:

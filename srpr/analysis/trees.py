@@ -1,10 +1,7 @@
 """One regression tree, fitted once, and every pruned form of it (Breiman et al., 1984)."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 from jaxtyping import Float
-from joblib import cpu_count
 from scipy.special import entr
 from sklearn.tree import DecisionTreeRegressor
 
@@ -95,11 +92,3 @@ class AncillaryTree:
             values[level] = np.where(is_pruned[parents], values[parents], values[level])
         in_own_units = (self.mean + self.scale * values).astype(np.float32)
         return in_own_units[self.tree.apply(inputs)]
-
-
-def fit_trees(
-    inputs: Float[np.ndarray, "n features"], relations: Float[np.ndarray, "n relations"], standardise: bool = True
-) -> list[AncillaryTree]:
-    """A tree for each relation, fitted on all the cores that this process may use."""
-    with ThreadPoolExecutor(cpu_count()) as one_a_core:
-        return list(one_a_core.map(lambda values: AncillaryTree(inputs, values, standardise), relations.T))

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from srpr.analysis.sparsity import MAX_ALPHA, observe
-from srpr.analysis.trees import AncillaryTree, fit_trees
+from srpr.analysis.sparsity import MAX_ALPHA, fit_trees, observe
+from srpr.analysis.trees import AncillaryTree
 from srpr.data.tasks import generate
 from srpr.experiments.inputs import Reading
 from srpr.models.build import build_network
@@ -63,10 +63,7 @@ def _untrained_trees(study: Study, encoder: str, reasoner: str) -> list[Ancillar
     count = min(study.settings.tree_scenes, study.settings.transfer.scenes)
     inputs = reading.inputs(generate("column_patterns", count, study.seed, "train"), reading.slots())
     heads = observe(build_network(settings, inputs, question_width=1), inputs)
-    trees = []
-    for head in range(settings.recipe.heads):
-        trees += fit_trees(heads.inputs(head), heads.relation_values[:, head])
-    return trees
+    return [tree for of_head in fit_trees(heads) for tree in of_head]
 
 
 def scale_trees(study: Study, models: Iterable[tuple[str, str]] = SWEPT) -> dict[str, list[AncillaryTree]]:

@@ -13,11 +13,12 @@ from srpr.data.tasks import BENCHMARKS, TASKS
 from srpr.errors import SrprError
 from srpr.experiments.backbone import as_frozen
 from srpr.experiments.experiment import Experiment
+from srpr.experiments.export import NEEDED
 from srpr.experiments.frozen import Frozen
 from srpr.experiments.local import on_generated
 from srpr.experiments.own_code import computes_as_stored
 from srpr.experiments.resolve import Stages, tasks_behind
-from srpr.experiments.result import NEEDED, Result, warn_if_poor
+from srpr.experiments.result import Result, warn_if_poor
 from srpr.experiments.slots import SHIPPED, Pretrained
 from srpr.experiments.stages import load_stage1, load_stage2
 from srpr.models.extensions.base import Extension

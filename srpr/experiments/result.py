@@ -22,6 +22,7 @@ from srpr.data.user_data import Source, TaskScenes, names_files, read
 from srpr.errors import SrprError, SrprWarning
 from srpr.experiments import resolve
 from srpr.experiments.experiment import Experiment
+from srpr.experiments.export import export
 from srpr.experiments.inputs import Reading
 from srpr.models.network import Network, by_picture
 from srpr.models.slots.autoencoder import POOR_REDRAWING
@@ -29,7 +30,6 @@ from srpr.store.runs import Run
 from srpr.training.curriculum import Examples, answer_logits, evaluation_size
 
 Unlabelled = Source | Scenes | ArrayLike | Sequence[str | PathLike[str]]
-NEEDED = "needed"  # the folder, within an exported run's, for the runs that it builds on
 _OF_STAGE_1 = ("accuracy", "validation_accuracy", "live_units")
 _TRIAL_STEPS = 50  # a shorter run, such as the smoke profile's, only shows that the code works
 _STANDARD_ERRORS = 2  # by which a score must pass its control's
@@ -224,16 +224,7 @@ class Result:
         Args:
             folder: It must be new or empty. It gets no scenes, and none of your own code.
         """
-        target = Path(folder).expanduser().resolve()
-        *earlier, last = [run for run in (self.pretraining, *self.runs) if run]
-        if Run(target).finished and Run(target).record == last.record:
-            return target
-        if target.exists() and (target.is_file() or any(target.iterdir())):
-            raise SrprError(f"{target} is in use. Export to a new folder.")
-        for run in earlier:
-            run.copy_to(target / NEEDED / run.folder.name)
-        last.copy_to(target)
-        return target
+        return export([run for run in (self.pretraining, *self.runs) if run], folder)
 
     @property
     def _reading(self) -> Reading:

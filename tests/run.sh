@@ -1,17 +1,21 @@
 #!/usr/bin/env bash
 # Every check: ruff, pyright, the import rules, pytest, and nbval on every notebook.
-# With arguments, it hands them to pytest and runs that alone.
+# It leaves out the slow tests: --slow adds them, and --only-slow runs nothing else.
+# With any other arguments, it hands them to pytest and runs that alone.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 extras="test slurm"
 . "$root/scripts/environment.sh"
 cd "$root"
-if [ $# -eq 0 ]; then
+unset PYTHONDONTWRITEBYTECODE # the tests start Python hundreds of times
+if [ $# -eq 0 ] || [ "$*" = --slow ]; then
     "$python" -m ruff check .
     "$python" -m ruff format --check .
     "$python" -m pyright --pythonpath "$python"
     "$python" -c 'from importlinter.cli import lint_imports_command; lint_imports_command()'
+fi
+if [ $# -eq 0 ] || [ "$*" = --slow ] || [ "$*" = --only-slow ]; then
     export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PJRT_NPROC=1
-    set -- --numprocesses 2 --dist loadscope
+    set -- --numprocesses 2 --dist loadscope "$@"
 fi
 exec "$python" -m pytest "$@"

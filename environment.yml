@@ -7,6 +7,6 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - --only-binary=:all:
+      - "--only-binary=:all:"
       - -r requirements.lock
       - -e .

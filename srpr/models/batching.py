@@ -7,6 +7,8 @@ import jax
 import numpy as np
 from jaxtyping import PyTree, Shaped
 
+from srpr.models.programs import limit_programs
+
 
 @eqx.filter_jit
 def _apply(function: Callable[..., PyTree], *batch: Shaped[np.ndarray, "batch ..."]) -> PyTree:
@@ -15,6 +17,7 @@ def _apply(function: Callable[..., PyTree], *batch: Shaped[np.ndarray, "batch ..
 
 def in_batches(function: Callable[..., PyTree], *arrays: Shaped[np.ndarray, "n ..."], size: int = 100) -> PyTree:
     """`vmap(function)(*arrays)`, as NumPy. The last batch is padded, so a row's result never depends on `n`."""
+    limit_programs()
     n = len(arrays[0])
     results = None
     for start in range(0, n, size):

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from srpr.errors import SrprError, check_choice
 from srpr.models.attention import Training
+from srpr.models.programs import limit_programs
 from srpr.settings import Schedule
 from srpr.settings.base import explained
 from srpr.training import optimiser
@@ -67,10 +68,9 @@ def _in_pieces(function: Callable[[PyTree, PRNGKeyArray], PyTree], batch: PyTree
     return optax.tree.scale(1 / n, total)
 
 
-@eqx.filter_jit(donate="all-except-first")
 def _advance(inputs: tuple, state: State) -> tuple[State, dict[str, Array], list[Array | None]]:
     """Take a chunk of steps. Every number that a sweep varies is an array, so one compilation serves it all."""
-    structure, fixed, loss, pieces, decay, per_step = inputs
+    (structure, fixed, loss, pieces), decay, per_step = inputs
 
     def step(state: State, given: tuple) -> tuple[State, tuple]:
         batch, rate, progress, key = given
@@ -136,21 +136,42 @@ def _as_batches(data: Batches | PyTree) -> Batches:
     return partial(_random_rows, arrays)
 
 
-def _as_loss(loss: Callable[..., Any]) -> Loss:
-    """Any loss, in the full form. It is a new function, so JAX traces it anew, with its constants as they are now."""
+def _call(loss: Callable[..., Any], model: Any, batch: PyTree, training: Training) -> Any:
+    """Call a loss in the form that its parameters ask for: with the batch whole, or with each of its parts."""
     parameters = inspect.signature(loss).parameters
+    named = {"training": training} if "training" in parameters else {}
     required = [name for name, parameter in parameters.items() if parameter.default is parameter.empty]
+    for_data = [name for name in required[1:] if name not in named]
+    if len(for_data) <= 1:
+        return loss(model, batch, **named)
+    has_parts = isinstance(batch, tuple | list) or (isinstance(batch, Mapping) and set(batch) == set(for_data))
+    if len(for_data) == 2 and not named:  # the last may be `training` under another name, and only a trial can tell
+        try:
+            return loss(model, batch, training)
+        except Exception:
+            if not has_parts:
+                raise
+    if isinstance(batch, Mapping):
+        return loss(model, **batch, **named)
+    parts = batch if has_parts else [batch]
+    return loss(model, *parts, **named)
+
+
+def _as_loss(loss: Callable[..., Any]) -> Loss:
+    """Any loss, in the full form."""
 
     def in_full(model: Any, batch: PyTree, training: Training) -> tuple[Array, dict[str, Array]]:
-        if len(required) > 2:
-            found = loss(model, batch, training)
-        elif "training" in parameters:
-            found = loss(model, batch, training=training)
-        else:
-            found = loss(model, batch)
+        try:
+            found = _call(loss, model, batch, training)
+        except Exception as error:  # whatever the user's code raises
+            raise SrprError(
+                f"The loss failed with {type(error).__name__}: {error}. It is called as loss(model, batch) or as "
+                f"loss(model, *batch), and this batch has the shapes {jax.tree.map(np.shape, batch)}."
+            ) from error
         value, measures = found if isinstance(found, tuple) else (found, {})
-        if np.ndim(value):
-            raise SrprError(f"A loss is one number for the whole batch, not shape {value.shape}. Take its mean.")
+        if value is None or np.ndim(value):
+            given = "None" if value is None else f"shape {np.shape(value)}"
+            raise SrprError(f"A loss is one number for the whole batch, not {given}. Take its mean, and return it.")
         return value, measures
 
     return in_full
@@ -158,6 +179,27 @@ def _as_loss(loss: Callable[..., Any]) -> Loss:
 
 class StableLoss(eqx.Module):
     """A loss in the full form whose fields say all that it computes, so that its compiled step is used again."""
+
+
+_shared_advance = eqx.filter_jit(_advance, donate="all-except-first")
+
+
+def _compiled_advance(structure: Any, fixed: Any, loss: Callable[..., Any], pieces: int) -> Callable[..., tuple]:
+    """`_advance` for one model and loss. A plain function may have changed, so its program lasts for one `fit`."""
+    limit_programs()
+    is_stable = isinstance(loss, StableLoss)
+    subject = (structure, fixed, loss if is_stable else _as_loss(loss), pieces)
+    take_steps = _shared_advance if is_stable else _advance
+
+    def advance(decay: Array, per_step: tuple, state: State) -> tuple:
+        return take_steps((subject, decay, per_step), state)
+
+    return advance if is_stable else jax.jit(advance, donate_argnames="state")
+
+
+def _check_seed(seed: Any) -> None:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise SrprError(f"A seed is a whole number from 0 up, not {seed!r}.")
 
 
 def _check_finite(losses: Float[np.ndarray, " steps"], first: int) -> None:
@@ -190,8 +232,9 @@ def fit(
 
     Args:
         model: Any Equinox module. It is left as it is.
-        loss: `loss(model, batch)` gives a number, or that and a dict of other measures for the curve. With a third
-            parameter, `training`, it also gets a random `key` and the `progress` of training.
+        loss: `loss(model, batch)`, or `loss(model, images, labels)` with the batch's parts. It gives a number, or that
+            and a dict of other measures for the curve. With a further parameter, `training`, it also gets a random
+            `key` and the `progress` of training.
         batches: Arrays with a row for each example, such as `(images, labels)`. A batch has random rows of them, in
             the same form. Or a function `(rng, progress, size)` that draws the batches for several steps.
         schedule: The optimiser, its learning rates, the batch size and the number of steps. The default is 1,000 steps
@@ -202,10 +245,9 @@ def fit(
         changes: To the schedule, such as `steps=500, batch_size=32, learning_rate=0.01`.
     """
     check_weights(model)
+    _check_seed(seed)
     schedule = _as_schedule(schedule, changes)
     batches = _as_batches(batches)
-    if not isinstance(loss, StableLoss):
-        loss = _as_loss(loss)
     trained, fixed = eqx.partition(model, eqx.is_inexact_array)
     weights, structure = jax.tree.flatten(trained)
     keeps_best = bool(schedule.plateau and schedule.plateau.keeps_best)
@@ -216,7 +258,7 @@ def fit(
         state, curve = journal.restore(state)
     decay = np.asarray(schedule.weight_decay, np.float32)
     piece_size = gcd(schedule.batch_size, schedule.piece or schedule.batch_size)
-    pieces = schedule.batch_size // piece_size
+    advance = _compiled_advance(structure, fixed, loss, pieces=schedule.batch_size // piece_size)
 
     def with_weights(weights: list[Array]) -> Model:
         return eqx.combine(structure.unflatten(weights), fixed)
@@ -230,7 +272,7 @@ def fit(
             keys = rng.integers(2**32, size=(len(steps), 2), dtype=np.uint32)  # a JAX key is two such numbers
             progress = plan.progress(steps)
             per_step = (batches(rng, progress, schedule.batch_size), plan.rates(steps), progress, keys)
-            state, measures, seen = _advance((structure, fixed, loss, pieces, decay, per_step), state)
+            state, measures, seen = advance(decay, per_step, state)
 
             done = first + len(steps)
             row = {"step": done} | {name: float(np.mean(np.asarray(values))) for name, values in measures.items()}

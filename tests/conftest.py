@@ -1,8 +1,6 @@
-import gc
 from contextlib import contextmanager
 from pathlib import Path
 
-import jax
 import jaxtyping
 import pytest
 from hypothesis import settings
@@ -19,14 +17,6 @@ def pytest_configure(config):
     """Most tests train for too few steps to learn anything. Those of these warnings ask for them."""
     for message in (".* is no better than its control", "The slots of .* cannot redraw their own images"):
         config.addinivalue_line("filterwarnings", f"ignore:{message}")
-
-
-@pytest.fixture(scope="module", autouse=True)
-def compiled_programs_are_let_go():
-    """Each compiled program holds memory maps. Linux allows a process 65,530, and XLA aborts when they run out."""
-    yield
-    jax.clear_caches()
-    gc.collect()
 
 
 @pytest.fixture(scope="session")

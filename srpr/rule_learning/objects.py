@@ -38,6 +38,8 @@ class Object:
     colour: Float[np.ndarray, " 3"]  # red, green and blue, from 0 to 1
     inked: float  # the share of its area that is not background
     silhouette: Silhouette
+    pixels: UInt8[np.ndarray, "down across 3"]  # a box of the picture that holds it
+    mask: Mask  # which of those pixels are its own
 
 
 def without_frame(picture: Picture) -> UInt8[np.ndarray, "inner_height inner_width 3"]:
@@ -148,7 +150,8 @@ def _objects_of_blot(
         outline = max(_outlines(mask), key=len).reshape(-1, 2)
         centre = np.argwhere(mask).mean(0)[::-1]
         inked = float(blot[mask].mean())
-        objects.append(Object(outline + corner, centre + corner, float(mask.sum()), colour, inked, silhouette_of(mask)))
+        area, silhouette = float(mask.sum()), silhouette_of(mask)
+        objects.append(Object(outline + corner, centre + corner, area, colour, inked, silhouette, pixels, mask))
     return objects
 
 

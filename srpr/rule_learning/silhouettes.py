@@ -31,7 +31,11 @@ def silhouette_of(mask: Bool[np.ndarray, "down across"]) -> Silhouette:
     return weighted / max(float(np.linalg.norm(weighted)), 1e-9)
 
 
-def unlikeness(silhouettes: Float[np.ndarray, "k rings angles"], mirrored: bool) -> Float[np.ndarray, "k k turns"]:
+def unlikeness(
+    silhouettes: Float[np.ndarray, "k rings angles"],
+    mirrored: bool,
+    others: Float[np.ndarray, "m rings angles"] | None = None,
+) -> Float[np.ndarray, "k m turns"]:
     """How unlike each pair is, from 0 for the same shape to 1 for no overlap, as one of them turns a full circle.
 
     Turning shifts a silhouette along its angles, so one Fourier transform gives the overlap at every turn.
@@ -40,9 +44,11 @@ def unlikeness(silhouettes: Float[np.ndarray, "k rings angles"], mirrored: bool)
         silhouettes: of some objects.
         mirrored: whether one of the pair is first turned upside down, as in a lake. Half a turn from there is its
             image in an upright mirror.
+        others: what they are compared with, if not with each other.
     """
     spectra = np.fft.rfft(silhouettes)
-    spectra[..., -1] /= np.sqrt(2)  # the highest frequency counts twice, once there are more turns than angles
-    products = np.einsum("irf,jrf->ijf", spectra, spectra if mirrored else spectra.conj())
+    against = spectra if others is None else np.fft.rfft(others)
+    products = np.einsum("irf,jrf->ijf", spectra, against if mirrored else against.conj())
+    products[..., -1] /= 2  # the highest frequency counts twice, once there are more turns than angles
     overlap = np.fft.irfft(products, TURNS) * (TURNS / ANGLES)
     return np.sqrt(np.maximum(1 - overlap, 0))

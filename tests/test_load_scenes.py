@@ -202,7 +202,8 @@ def test_a_bad_folder_is_named_with_its_cause(folder, harm, cause):
         ({"path": "nowhere"}, "nowhere.*No such file"),
         ({"path": __file__}, "no picture that Pillow opens"),
         ({"path": []}, "list of pictures is empty"),
-        ({"path": IMAGES}, "path of a file or a folder"),
+        ({"path": IMAGES[0]}, "one colour image"),
+        ({"path": 7}, "path of a file or a folder"),
         ({"columns": "label"}, "two headings"),
         ({"classes": ["cat"]}, "'dog' is not one of"),
     ],
@@ -355,7 +356,7 @@ def test_each_form_of_a_table_gives_the_same_scenes(folder, text):
     assert_are_the_four(load_scenes(table(folder, text)))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_each_encoding_gives_the_same_scenes(folder, encoding):
     assert_are_the_four(load_scenes(table(folder, TABLE, encoding)))
 

@@ -4,6 +4,8 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
 from math import prod
 from os import PathLike
 from pathlib import Path
@@ -15,8 +17,9 @@ from PIL import Image
 
 from srpr.data.arrays import PIECE_VALUES
 from srpr.data.limits import CHANNELS, MAX_BYTES, MAX_SCENES, check_size
-from srpr.data.pictures import Size, resized, shape_at
-from srpr.data.pixels import AXES_WITH_PANELS, Colour, check_numbers, check_shape, full_scale, to_bytes
+from srpr.data.pictures import read_pictures
+from srpr.data.pixels import AXES_WITH_PANELS, WITH_ALPHA, check_numbers, check_shape, full_scale, scaled
+from srpr.data.preprocessing import Preprocessing
 from srpr.errors import SrprError
 
 _KEYS_SHOWN = 9
@@ -110,43 +113,33 @@ class Archive:
             return np.lib.format.read_array(stream, allow_pickle=False)
 
     def images(
-        self, keys: Sequence[str] = ("images",), size: Size = None, background: Colour | None = None
-    ) -> UInt8[np.ndarray, "n *panels height width 3"]:
-        """Arrays of images, end to end, as bytes. The authors' largest is 7.8 GB as stored, and an eighth as bytes.
-
-        Args:
-            keys: the arrays' names.
-            size: None, the longer side, or a (height, width) to fit each in.
-            background: what shows through where an image is transparent.
-        """
-        headers = [self.header(key) for key in keys]
-        shape = headers[0].shape
-        if any(header.shape[1:] != shape[1:] for header in headers):
+        self, keys: Sequence[str], how: Preprocessing
+    ) -> tuple[UInt8[np.ndarray, "n *panels height width 3"], Preprocessing]:
+        """Arrays of images, end to end, as bytes. The authors' largest is 7.8 GB as stored, and an eighth as bytes."""
+        shapes = [self.header(key).shape for key in keys]
+        if len({shape[1:] for shape in shapes}) > 1:
             raise SrprError(f"The images in {' and '.join(keys)} do not all have the same shape.")
-        panels = shape[1:2] if len(shape) == AXES_WITH_PANELS else ()
-        one_image = shape[1 + len(panels) :]
-        n = sum(header.shape[0] for header in headers) * prod(panels)
+        panels = shapes[0][1:2] if len(shapes[0]) == AXES_WITH_PANELS else ()
+        one_image = shapes[0][1 + len(panels) :]
+        n = sum(shape[0] for shape in shapes) * prod(panels)
         check_shape((n, *one_image))
-        height, width = shape_at(one_image[0], one_image[1], size)
-        check_size(n, height, width)
+        each = chain.from_iterable(self._images(key, one_image) for key in keys)
+        if how.size is None and one_image[2:] != (WITH_ALPHA,):  # then there is nothing for Pillow to do
+            check_size(n, *one_image[:2])
+            images = np.fromiter(each, np.dtype((np.uint8, (*one_image[:2], CHANNELS))), n)
+        else:
+            images, _, how = read_pictures(map(Image.fromarray, each), n, replace(how, panels=None))
+        return images.reshape(-1, *panels, *images.shape[1:]), how
 
-        images = np.empty((n, height, width, CHANNELS), np.uint8)
-        done = 0
-        for key, header in zip(keys, headers, strict=True):
-            top = self._full_scale(key, header)
-            for piece in self._pieces(key):
-                pixels = to_bytes(piece.reshape(-1, *one_image), top, background)
-                if size is not None:
-                    pixels = np.stack([resized(Image.fromarray(image), size, background) for image in pixels])
-                images[done : done + len(pixels)] = pixels
-                done += len(pixels)
-        return images.reshape(-1, *panels, height, width, CHANNELS)
-
-    def _full_scale(self, key: str, header: Header) -> int:
+    def _images(self, key: str, one_image: tuple[int, ...]) -> Iterator[UInt8[np.ndarray, "height width channels"]]:
+        """An array is read twice, since the range of all its values says how to scale each."""
+        header = self.header(key)
         check_numbers(header.dtype)
         self._check_whole_array_is_there(key, header)
         ranges = np.array([(piece.min(), piece.max()) for piece in self._pieces(key)])
-        return full_scale(header.dtype, ranges.min(), ranges.max())
+        top = full_scale(header.dtype, ranges.min(), ranges.max())
+        for piece in self._pieces(key):
+            yield from scaled(piece.reshape(-1, *one_image), top)
 
     def _open(self, key: str) -> IO[bytes]:
         if f"{key}.npy" not in self.file.namelist():

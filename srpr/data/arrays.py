@@ -1,14 +1,32 @@
 """Turning whatever holds a field of some scenes into a checked NumPy array."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 from jaxtyping import Shaped
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from srpr.errors import SrprError
 
 PIECE_VALUES = 1_000_000  # converted at a time, so that no large array is ever held at a wider type
+
+
+def listed(data: Any) -> Any:
+    """An iterator, a Series of objects or one Pillow image as a list, and any other library's array as NumPy's."""
+    if isinstance(data, Image.Image):
+        return [data]
+    if hasattr(data, "__array__"):
+        array = np.asarray(data)
+        return array.tolist() if array.dtype.kind in "OUT" else array
+    return list(data) if isinstance(data, Iterable) and not hasattr(data, "__getitem__") else data
+
+
+def is_sequence(data: Any) -> bool:
+    """Whether it is a list, or a dataset whose items are taken by their numbers. Arrays and text are not."""
+    has_items = hasattr(data, "__getitem__") and hasattr(data, "__len__")
+    return has_items and not isinstance(data, np.ndarray | str | bytes | Mapping)
 
 
 def as_array(name: str, values: ArrayLike) -> np.ndarray:

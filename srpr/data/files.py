@@ -1,20 +1,18 @@
 """Reading scenes from an .npz file: one of the Relations Game's authors', or a user's own."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
+from jaxtyping import UInt8
 
 from srpr.data.archives import Archive, loading, open_archive
 from srpr.data.arrays import pieces_of
 from srpr.data.grid import SIDE, draw_cells, ground_truth, one_colour_each, read_cells
 from srpr.data.labels import split_named
 from srpr.data.limits import CHANNELS
-from srpr.data.pictures import Size
-from srpr.data.pixels import Colour
-from srpr.data.scenes import MAX_OBJECTS, LabelledScenes, Scenes
+from srpr.data.preprocessing import Preprocessing
+from srpr.data.scenes import MAX_OBJECTS, LabelledScenes
 from srpr.errors import SrprError
 
 Part = dict[str, str]  # the arrays of one split: by field of the scenes, its key in the file
@@ -34,40 +32,30 @@ def load_relations_game(path: str | PathLike[str]) -> LabelledScenes:
         if shape[1:] != _GAME_IMAGE:
             raise SrprError(f"images has shape {shape}, not (N, {SIDE}, {SIDE}, 3). load_scenes reads any size.")
         archive.header("labels")
-        scenes = read_archive(archive)
-    assert isinstance(scenes, LabelledScenes)
-    return scenes
+        return LabelledScenes(**read_archive(archive, Preprocessing()))
 
 
-def read_archive(
-    archive: Archive, size: Size = None, background: Colour | None = None, classes: Sequence[str | int] = ()
-) -> Scenes:
-    """The scenes in an open .npz file, with its split if it has one.
-
-    Args:
-        archive: has `images` or `slots`. An array of one split has that in its name, as `test_images` has.
-        size: None, the longer side, or a (height, width) to fit each image in.
-        background: what shows through where an image is transparent.
-        classes: the names of the classes, in place of the file's own.
-    """
+def read_archive(archive: Archive, how: Preprocessing) -> dict[str, Any]:
+    """The fields of the scenes in an open .npz file. An array may be named after its split, as `test_images` is."""
+    if how.panels and not how.shape:
+        raise SrprError("panels= cuts pictures. An .npz holds panels as (n, panels, height, width, 3).")
     if "questions" in archive.keys and "labels" not in archive.keys:
         raise SrprError("It has questions and no labels. If it is Sort-of-CLEVR, use load_sort_of_clevr.")
     parts = _parts(archive)
     keys = {field: [part[field] for part in parts.values()] for field in next(iter(parts.values()))}
-    if size is not None and "masks" in keys:
+    if how.size and not how.shape and "masks" in keys:
         raise SrprError("It has masks, which would not fit resized images. Leave out size.")
 
     fields: dict[str, Any] = {field: _joined(archive, keys[field]) for field in keys if field != "images"}
     fields["splits"] = _splits(archive, parts)
-    if "images" in keys:
-        fields["images"] = archive.images(keys["images"], size, background)
+    fields["images"], fields["preprocessing"] = (
+        archive.images(keys["images"], how) if "images" in keys else (None, None)
+    )
     if "labels" not in keys:
-        return Scenes(**fields)
-    if not len(classes) and "classes" in archive.keys:
-        classes = archive.array("classes").tolist()
-    scenes = LabelledScenes(classes=classes, **fields)  # pyright: ignore[reportArgumentType]
-    is_bare = scenes.slots is None and scenes.masks is None
-    return _with_ground_truth(scenes) if is_bare and scenes.images.shape[1:] == _GAME_IMAGE else scenes
+        return fields
+    fields["classes"] = how.classes or (archive.array("classes").tolist() if "classes" in archive.keys else ())
+    is_bare = "slots" not in keys and "masks" not in keys
+    return fields | _ground_truth(fields["images"]) if is_bare and fields["images"].shape[1:] == _GAME_IMAGE else fields
 
 
 def _parts(archive: Archive) -> dict[str, Part]:
@@ -121,14 +109,14 @@ def _splits(archive: Archive, parts: dict[str, Part]) -> np.ndarray | list[str] 
     return np.repeat(list(parts), counts)
 
 
-def _with_ground_truth(scenes: LabelledScenes) -> LabelledScenes:
+def _ground_truth(images: UInt8[np.ndarray, "n 36 36 3"]) -> dict[str, Any]:
     """Read masks and slots off the pixels, if every image is at most six objects on the grid."""
-    blocks = read_cells(scenes.images)
-    pieces = list(pieces_of(scenes.images))
-    on_grid = all(np.array_equal(draw_cells(blocks[piece]), scenes.images[piece]) for piece in pieces)
+    blocks = read_cells(images)
+    pieces = list(pieces_of(images))
+    on_grid = all(np.array_equal(draw_cells(blocks[piece]), images[piece]) for piece in pieces)
     if not on_grid or blocks.any((2, 3, 4)).sum(1).max() > MAX_OBJECTS:
-        return scenes
+        return {}
     masks, slots, factors = ground_truth(blocks, np.random.default_rng(0))
     if not all(one_colour_each(blocks[piece]) for piece in pieces):
         slots = None
-    return replace(scenes, masks=masks, slots=slots, factors=factors)
+    return {"masks": masks, "slots": slots, "factors": factors}

@@ -1,33 +1,36 @@
 """Listing the pictures in a folder: by its table of labels, by its splits, by its class folders, or as they lie."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from itertools import combinations, product
 from pathlib import Path
 
 from srpr.data.label_table import TABLE_SUFFIXES, Entry, list_table, names_pictures
-from srpr.data.labels import split_named
+from srpr.data.labels import as_names, split_in, split_named, splits_named, words_of
 from srpr.data.pictures import has_picture_suffix
+from srpr.data.preprocessing import Preprocessing
 from srpr.errors import SrprError
 
-_SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
+_SYSTEM_FILE = re.compile(  # in small letters. A colon starts one of Windows' streams, as in 0.png:Zone.Identifier
+    r"(\.|~\$).*|__macosx|__pycache__|(eh)?thumbs\.db|desktop\.ini|icon[\r\uf00d]|@eadir|\$recycle\.bin"
+    r"|system volume information|.*zone\.identifier|.*[:\uf03a](com\.[\w.]+|encryptable|afp_\w+)"
+)
+_PICTURE_WORD = re.compile(r"(image|img|picture|rgb|input|original|frame)s?")
+_ANNOTATION_WORD = re.compile(r"(mask|label|annotation|segmentation|seg|trimap|depth|gt|truth|groundtruth|target)s?")
+_IF_CLASSES = "If they are classes, name them all in classes=."
 _TEXT_SUFFIXES = {*TABLE_SUFFIXES, ".txt", ".md", ".json", ".xml", ".yaml", ".yml", ".log", ".py", ".ipynb"}
 _SHARD = re.compile(r"(shard|part|batch|chunk|fold)[_ -]?\d+", re.IGNORECASE)
 _TEXT_NAMES = {"readme", "license", "licence"}
 
 
-def list_folder(folder: Path, columns: Sequence[str] | None = None, classes: Collection[str] = ()) -> list[Entry]:
-    """Every picture under a folder, with whatever label and split the folder gives it.
-
-    Args:
-        folder: holds a table of labels, or a folder for each split, or a folder for each class, or only pictures.
-        columns: the headings of the files and of the labels, for a table that has others.
-        classes: names that the user says are classes, even if one is "test".
-    """
+def list_folder(folder: Path, how: Preprocessing) -> list[Entry]:
+    """Every picture under a folder that holds a table of labels, folders of splits or classes, or only pictures."""
+    classes = as_names(how.classes)  # the user says that these are classes, even if one is "test"
     contents = _contents(folder)
     folders = [path for path in contents if path.is_dir()]
     tables = [path for path in contents if path.suffix.lower() in TABLE_SUFFIXES and names_pictures(path)]
     if tables:
-        return _by_tables(folder, tables, columns)
+        return _by_tables(folder, tables, how)
     if not folders:
         return [Entry(file) for file in _pictures_under(folder)]
     loose = [path for path in contents if path not in folders and has_picture_suffix(path.name)]
@@ -36,22 +39,26 @@ def list_folder(folder: Path, columns: Sequence[str] | None = None, classes: Col
             f"The picture {loose[0].name} is in no class folder, though there is a folder {folders[0].name}. "
             "Move it into one or, for pictures with no labels, pass a list of their paths."
         )
-    if all(split_named(path.name) and path.name not in classes for path in folders):
-        return _by_splits(folders, columns, classes)
+    names = [path.name for path in folders]
+    if names == [folder.name] and any(path.is_dir() for path in _contents(folders[0])):  # as unzipping leaves it
+        return list_folder(folders[0], how)
+    if splits_named(names) and set(names).isdisjoint(classes):
+        return _by_splits(folder, splits_named(names), how)
     return _by_classes(folder, folders, classes)
 
 
-def _by_tables(folder: Path, tables: list[Path], columns: Sequence[str] | None) -> list[Entry]:
+def _by_tables(folder: Path, tables: list[Path], how: Preprocessing) -> list[Entry]:
     """One table, or one for each split, such as train.csv and test.csv. They must list every picture."""
-    if len(tables) > 1 and not all(split_named(table.stem) for table in tables):
+    splits = splits_named({table.stem for table in tables})
+    if len(tables) > 1 and not splits:
         raise SrprError(f"It holds several tables: {', '.join(table.name for table in tables)}. Pass the one to read.")
     entries = []
     for table in tables:
         try:
-            rows = list_table(table, columns)
+            rows = list_table(table, how)
         except SrprError as error:
             raise SrprError(f"In {table.name}: {error} If it holds no labels, move it out of the folder.") from None
-        entries += [entry._replace(split=entry.split or split_named(table.stem)) for entry in rows]
+        entries += [entry._replace(split=entry.split or splits.get(table.stem)) for entry in rows]
 
     listed = {entry.file.resolve() for entry in entries}
     way_out = f"To read just what the table lists, pass {tables[0]}. To read the folder without it, move it away."
@@ -66,17 +73,17 @@ def _by_tables(folder: Path, tables: list[Path], columns: Sequence[str] | None) 
 def _folders_disagree(folder: Path, entries: list[Entry]) -> bool:
     """Whether the pictures lie in what could be class folders, and a table groups them in another way."""
     homes = [entry.file.parent.parts[len(folder.parts) :][:1] for entry in entries]
-    if len(set(homes)) == 1 or not all(home and not split_named(home[0]) for home in homes):
+    if len(set(homes)) == 1 or not all(home and not split_in(home[0]) for home in homes):
         return False
     pairs = {(home, entry.label) for home, entry in zip(homes, entries, strict=True)}
     return not len(pairs) == len(set(homes)) == len({entry.label for entry in entries})
 
 
-def _by_splits(folders: list[Path], columns: Sequence[str] | None, classes: Collection[str]) -> list[Entry]:
+def _by_splits(outer: Path, splits: dict[str, str], how: Preprocessing) -> list[Entry]:
     entries = []
-    for folder in folders:
-        split = split_named(folder.name)
-        listed = list_folder(folder, columns, classes)
+    for name, split in splits.items():
+        folder = outer / name
+        listed = list_folder(folder, how)
         if any(entry.split not in (None, split) for entry in listed):
             raise SrprError(f"The folder {folder} is one split, but holds others. Load it on its own.")
         entries += [entry._replace(split=split) for entry in listed]
@@ -87,21 +94,47 @@ def _by_splits(folders: list[Path], columns: Sequence[str] | None, classes: Coll
 
 
 def _by_classes(folder: Path, class_folders: list[Path], classes: Collection[str]) -> list[Entry]:
-    names = {path.name for path in class_folders}
-    if not classes and all(map(_SHARD.fullmatch, names)):
+    files = {path.name: _pictures_under(path) for path in class_folders}
+    are_named = bool(classes)
+    if {"valid", "invalid"} <= set(files):
+        classes = set(files)
+    for home in sorted({file.parent for pictures in files.values() for file in pictures}):
+        _check_is_no_split(folder, home, classes)
+    if not are_named:
+        _check_are_classes(folder, files)
+        _check_are_no_annotations(files)
+    return [Entry(file, name) for name, pictures in files.items() for file in pictures]
+
+
+def _check_are_classes(folder: Path, files: dict[str, list[Path]]) -> None:
+    """Refuse folders that are more likely parts of one set, each of which holds all the classes."""
+    if all(map(_SHARD.fullmatch, files)):
         raise SrprError(
-            f"Its folders, such as {min(names)}, look like parts of one set. List the labels in a metadata.csv "
-            "beside them or, if they are classes, name them all in classes=."
+            f"Its folders, such as {min(files)}, look like parts of one set. List the labels in a metadata.csv "
+            f"beside them. {_IF_CLASSES}"
         )
-    if {"valid", "invalid"} <= names:
-        classes = names
-    entries = []
-    for class_folder in class_folders:
-        files = _pictures_under(class_folder)
-        for home in sorted({file.parent for file in files}):
-            _check_is_no_split(folder, home, classes)
-        entries += [Entry(file, class_folder.name) for file in files]
-    return entries
+    inner = {name: {file.parent.name for file in files[name] if file.parent != folder / name} for name in files}
+    for one, other in combinations(files, 2):
+        shared = sorted(inner[one] & inner[other])
+        are_splits = None not in (splits := {split_in(one), split_in(other)}) and len(splits) > 1
+        if are_splits or len(shared) > 1:
+            reason = "are named after splits" if are_splits else f"both hold the folders {shared[0]} and {shared[1]}"
+            raise SrprError(
+                f"The folders {one} and {other} {reason}, so they look like parts of one set. Load each on its own, "
+                f"or keep only folders named train, val and test here. {_IF_CLASSES}"
+            )
+
+
+def _check_are_no_annotations(files: dict[str, list[Path]]) -> None:
+    """Refuse a folder of masks, or the like, beside the pictures that they belong to."""
+    notes = [name for name in files if any(map(_ANNOTATION_WORD.fullmatch, words_of(name)))]
+    for note, name in product(notes, sorted(set(files) - set(notes))):
+        stems, noted = ({file.stem for file in files[each]} for each in (name, note))
+        if stems == noted or any(map(_PICTURE_WORD.fullmatch, words_of(name))):
+            raise SrprError(
+                f"The folder {note} looks like annotations of the pictures in {name}, and not like a class. Load "
+                f"{name} alone, or pass arrays to srpr.Scenes(images=, masks=). {_IF_CLASSES}"
+            )
 
 
 def _check_is_no_split(folder: Path, home: Path, classes: Collection[str]) -> None:
@@ -142,8 +175,7 @@ def _files_under(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
 
 
 def _contents(folder: Path) -> list[Path]:
-    shown = [path for path in folder.iterdir() if not path.name.startswith(".")]
-    return sorted(path for path in shown if path.name.lower() not in _SYSTEM_FILES)
+    return sorted(path for path in folder.iterdir() if not _SYSTEM_FILE.fullmatch(path.name.lower()))
 
 
 def _is_text(file: Path) -> bool:

@@ -4,13 +4,13 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from srpr.data.labels import split_named
+from srpr.data.labels import split_named, splits_named
 from srpr.data.pictures import has_picture_suffix
-from srpr.data.sheets import Rows, read_rows, read_text
+from srpr.data.preprocessing import Preprocessing
+from srpr.data.sheets import NotText, Rows, read_rows, read_text
 from srpr.errors import SrprError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
@@ -21,10 +21,10 @@ _MOST_LONE_LABELS = 20  # more than this, all different, are captions or measure
 
 
 class Entry(NamedTuple):
-    """One picture that a table or a folder lists."""
+    """One picture that a table, a folder or a dataset lists. One that is in memory has no file."""
 
-    file: Path
-    label: str | None = None
+    file: Any
+    label: Any = None
     split: str | None = None
     row: str = ""  # such as "row 4 of labels.csv", for messages
 
@@ -37,17 +37,16 @@ def names_pictures(path: Path) -> bool:
     """
     if path.stem.lower() in ("metadata", "labels"):
         return True
-    return any(has_picture_suffix(word) for word in re.findall(r"\.\w+", read_text(path)))
+    return any(has_picture_suffix(word) for word in re.findall(r"\.\w+", read_text(path, errors="replace")))
 
 
-def list_table(path: Path, columns: Sequence[str] | None = None) -> list[Entry]:
-    """Each picture with its label, and its split if the table gives one, in the table's order.
-
-    Args:
-        path: a table with a column of file names, which start from its own folder, and a column of labels.
-        columns: the headings of those two, where there are others.
-    """
-    table = _json_rows(path) if path.suffix.lower() == ".jsonl" else read_rows(path, may_have_title=True)[0]
+def list_table(path: Path, how: Preprocessing) -> list[Entry]:
+    """Each picture with its label, and its split if the table gives one. File names start from the table's folder."""
+    try:
+        is_json = path.suffix.lower() == ".jsonl"
+        table = _json_rows(path, how.encoding) if is_json else read_rows(path, True, how.encoding)[0]
+    except NotText as error:
+        raise SrprError(f'{error} Or name its encoding, as in srpr.load_scenes(path, encoding="cp1252").') from None
     table = {line: [cell.strip() for cell in cells] for line, cells in table.items()}
     first_line, file_column = _first_picture(table)
     rows = {line: cells for line, cells in table.items() if line >= first_line}
@@ -56,8 +55,8 @@ def list_table(path: Path, columns: Sequence[str] | None = None) -> list[Entry]:
     headings = [cell.lower() for cell in not_titles[-1]] if not_titles else [""] * len(rows[first_line])
 
     split_column = _split_column(rows, headings)
-    if columns:
-        file_column, label_column = (_column_headed(name, headings) for name in columns)
+    if how.columns and (not how.shape or how.columns[1].lower() in headings):  # a model's new table may have others
+        file_column, label_column = (_column_headed(name, headings) for name in how.columns)
     else:
         label_column = _label_column(rows, headings, taken=(file_column, split_column))
     _check_no_row_is_above(above, rows, file_column, label_column)
@@ -70,9 +69,10 @@ def list_table(path: Path, columns: Sequence[str] | None = None) -> list[Entry]:
     return _with_splits_of_folders(entries) if split_column is None else entries
 
 
-def _json_rows(path: Path) -> Rows:
+def _json_rows(path: Path, encoding: str | None) -> Rows:
     """A file with one JSON object on each line, under its keys as row 0."""
-    lines = {number: line for number, line in enumerate(read_text(path).split("\n"), start=1) if line.strip()}
+    text = read_text(path, encoding)
+    lines = {number: line for number, line in enumerate(text.split("\n"), start=1) if line.strip()}
     records = {}
     for number, line in lines.items():
         try:
@@ -165,10 +165,11 @@ def _with_splits_of_folders(entries: list[Entry]) -> list[Entry]:
     """A table of train/0.png and test/0.png gives its split too, unless those folders are named after the labels."""
     homes = [entry.file.parent.absolute() for entry in entries]
     shared = Path(os.path.commonpath(homes))
+    below = [home.relative_to(shared).parts for home in homes]
+    outermost = splits_named({names[0] for names in below if names})
     splits = []
-    for entry, home in zip(entries, homes, strict=True):
-        names = home.relative_to(shared).parts
-        named = [split_named(name) for name in names if name != entry.label]
+    for entry, names in zip(entries, below, strict=True):
+        named = [split_named(name) or outermost.get(name) for name in names if name != entry.label]
         splits.append(next(filter(None, named), None))
     if len(set(splits) - {None}) < 2:
         return entries

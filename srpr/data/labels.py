@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,26 @@ def split_named(word: str) -> str | None:
         if re.fullmatch(rf"({spellings})([_ -]?(set|data|images|\d+))?", word, re.IGNORECASE):
             return split
     return None
+
+
+def splits_named(names: Collection[str]) -> dict[str, str]:
+    """The split of each name, if they are all splits' names, or differ only in one, as seg_train and seg_test do."""
+    plain = {name: split for name in names if (split := split_named(name))}
+    if len(plain) == len(names):
+        return plain
+    found = {name: split for name in names if (split := split_in(name))}
+    rests = {tuple(word for word in words_of(name) if not split_named(word)) for name in names}
+    return found if len(found) == len(names) and len(rests) == 1 and len(set(found.values())) > 1 else {}
+
+
+def split_in(name: str) -> str | None:
+    """The split that one of the words of a name stands for, if any does."""
+    return next(filter(None, map(split_named, words_of(name))), None)
+
+
+def words_of(name: str) -> list[str]:
+    """The words of a name such as seg_train or SegTrain2, in small letters."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def as_classes(name: str, values: ArrayLike, n: int, classes: int) -> Numbers:

@@ -12,30 +12,20 @@ _GIGABYTE = 10**9
 
 
 def check_count(n: int) -> None:
-    """Refuse too many scenes.
-
-    Args:
-        n: how many there are.
-    """
+    """Refuse too many scenes."""
     if n > MAX_SCENES:
         raise SrprError(f"{n:,} scenes are too many: the limit is {MAX_SCENES:,} scenes.")
 
 
-def check_size(n: int, height: int, width: int) -> None:
-    """Refuse a set of scenes that is past a limit, before any memory is spent on it.
-
-    Args:
-        n: how many scenes.
-        height: of an image, in pixels.
-        width: of an image, in pixels.
-    """
+def check_size(n: int, height: int, width: int, max_side: int | None = MAX_SIDE) -> None:
+    """Refuse `n` images that are past a limit, before any memory is spent on them."""
     check_count(n)
     if min(height, width) < 1:
         raise SrprError(f"Images of {height}×{width} have no pixels.")
-    if max(height, width) > MAX_SIDE:
+    if max_side and max(height, width) > max_side:
         raise SrprError(
-            f"Images of {height}×{width} are too large: the limit is {MAX_SIDE} pixels a side. "
-            "Shrink them, as load_scenes(path, size=64) does."
+            f"Images of {height}×{width} are too large: the limit is {max_side} pixels a side. "
+            "Shrink them, as srpr.load_scenes(pictures, size=64) does."
         )
     needed = int(n) * height * width * CHANNELS
     if needed > MAX_BYTES:

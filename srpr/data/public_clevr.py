@@ -15,6 +15,7 @@ from srpr.data.arrays import as_array, as_numbers, is_one_hot, pieces_of
 from srpr.data.clevr_scenes import COLOURS, PALETTE, RADIUS, SHAPES, SIDE, SPRITES, SortOfClevr, true_slots
 from srpr.data.limits import CHANNELS, check_size
 from srpr.data.pixels import as_pixels
+from srpr.data.preprocessing import Preprocessing
 from srpr.data.scenes import paint
 from srpr.errors import SrprError
 
@@ -56,7 +57,8 @@ def _from_file(path: str | PathLike[str]) -> SortOfClevr:
             raise SrprError("srpr unpickles nothing. If you trust the file, pass what pickle.load gives you.")
         with open_archive(file) as archive:
             archive.check_keys(_KEYS)
-            return _converted(archive.images(), archive.array("questions"), archive.array("answers"))
+            images, _ = archive.images(["images"], Preprocessing())
+            return _converted(images, archive.array("questions"), archive.array("answers"))
 
 
 def _is_entry(entry: Any) -> bool:

@@ -12,7 +12,8 @@ from jaxtyping import Bool, Float, Int, UInt8
 from srpr.data.arrays import as_array, as_numbers, check_length, check_whole
 from srpr.data.labels import as_classes, as_labels, as_names, renumbered
 from srpr.data.limits import MAX_TASKS, check_count
-from srpr.data.pixels import as_panels, as_pixels, has_panels
+from srpr.data.pixels import as_images, has_panels
+from srpr.data.preprocessing import Preprocessing
 from srpr.data.quiz import Quiz
 from srpr.errors import SrprError, check_choice
 
@@ -32,13 +33,14 @@ class Scenes:
     The rows of absent objects are zero, and come last.
 
     Args:
-        images: anything that `as_pixels` takes. With five axes, the second counts each scene's panels.
+        images: an array or Pillow images: grey, RGB or RGBA. With five axes, the second counts each scene's panels.
             None where `slots` alone describe the scenes.
         masks: each pixel's object, or 0 for the background.
         slots: a vector for each object.
         factors: by name, a number for each object, for probes to read.
         files: the path that each scene was read from.
         splits: "train", "validation" or "test" for each scene, where its file or folder says so. A Task keeps to it.
+        preprocessing: how `load_scenes` read them. A model that is trained on them reads new pictures alike.
     """
 
     images: UInt8[np.ndarray, "n *panels height width 3"] = _NOT_GIVEN
@@ -47,12 +49,13 @@ class Scenes:
     factors: dict[str, Float[np.ndarray, "n objects"]] | None = None
     files: np.ndarray | None = None  # (n,), of Path
     splits: np.ndarray | None = None  # (n,), of str
+    preprocessing: Preprocessing | None = None
 
     def __post_init__(self) -> None:
         if self.images is None and self.slots is None:
             raise SrprError("Scenes need images, or slots that describe their objects.")
         if self.images is not None:
-            self._set(images=as_panels(self.images) if has_panels(self.images) else as_pixels(self.images))
+            self._set(images=as_images(self.images))
         if self.panels and not (self.masks is None and self.slots is None):
             raise SrprError("Scenes with panels take neither masks nor slots. Leave them out.")
         if self.slots is not None:

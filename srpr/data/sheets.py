@@ -1,10 +1,9 @@
 """The one reader of tables: a CSV file as the text of its cells, whether srpr, a spreadsheet or a hand saved it."""
 
+import codecs
 import csv
 from io import StringIO
 from pathlib import Path
-
-from bs4 import UnicodeDammit
 
 from srpr.errors import SrprError
 
@@ -12,30 +11,39 @@ Rows = dict[int, list[str]]  # the cells of each row, by the number that a sprea
 _SEPARATORS = ";\t,|"  # the earlier wins a tie, since a comma may be a decimal mark
 _LINES_TRIED = 100
 _END = "end"  # a line that is put after the last. An unclosed quotation swallows it
+_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
-def read_text(path: Path) -> str:
-    """A file in any of the encodings that spreadsheets write, with `\\n` at the end of each line.
-
-    Args:
-        path: in UTF-8, in Windows-1252, or in UTF-16 with its byte-order mark.
-    """
-    data = path.read_bytes() or b"\n"  # the decoder complains of an empty file
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    if "\0" in text or decoded.contains_replacement_characters:
-        raise SrprError('It is not text in an encoding that srpr knows. Save it as "CSV UTF-8".')
-    return StringIO(text, newline=None).read()
+class NotText(SrprError):
+    """A file is not in the encoding in which it was read."""
 
 
-def read_rows(path: Path, may_have_title: bool = False) -> tuple[Rows, str]:
+def read_text(path: Path, encoding: str | None = None, errors: str = "strict") -> str:
+    """A file's text, with `\\n` at the end of each line. Without an `encoding` or a byte-order mark, it is UTF-8."""
+    with path.open("rb") as file:
+        start = file.read(len(codecs.BOM_UTF8))
+    marked = [name for mark, name in _MARKS.items() if start.startswith(mark)]
+    chosen = marked[0] if marked else encoding or "utf-8"
+    try:
+        text = path.read_text(chosen, errors)
+        if "\0" in text and errors == "strict":
+            raise UnicodeError
+    except (LookupError, TypeError):
+        raise SrprError(f'encoding must be a name that Python knows, such as "cp1251", not {encoding!r}.') from None
+    except UnicodeError:
+        raise NotText(f'It is not text in {chosen}. Save it as "CSV UTF-8".') from None
+    return text
+
+
+def read_rows(path: Path, may_have_title: bool = False, encoding: str | None = None) -> tuple[Rows, str]:
     """The rows that are not empty, all of one length, and the character between their cells.
 
     Args:
         path: a table with commas, semicolons, tabs or bars.
         may_have_title: then the separator is the one that divides most rows, and otherwise the first row's commonest.
+        encoding: that of a table which is not in Unicode.
     """
-    lines = StringIO(read_text(path)).readlines()
+    lines = StringIO(read_text(path, encoding)).readlines()
     try:
         separator = _separator(lines, may_have_title)
         rows = list(csv.reader([*lines, _END], delimiter=separator, skipinitialspace=True))

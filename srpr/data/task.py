@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
+from itertools import permutations
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -41,7 +42,7 @@ class Task:
     Args:
         name: What folders and tables call it.
         train: Scenes, or a path that `srpr.load_scenes` can read. If their file splits them, the task keeps to that.
-        test: The same. Without it, a fifth of each class is held out.
+        test: The same. A path is read as `train` was. Without it, a fifth of each class is held out.
         more_tests: Further test scenes by name. `{"larger": scenes}` adds `larger_accuracy` to the metrics.
         generate: A function `(n, seed, split)` that makes scenes. `split` is "train", "validation" or "test".
         easy: A function that marks the scenes which the recipe's `easy_start` favours.
@@ -69,11 +70,11 @@ class Task:
             raise SrprError(f'A task needs a short name first, as in Task("mine", train=scenes), not {self.name!r}.')
         if self.train is None and (self.generate is None or self.test is not None):
             raise SrprError(f"The task {self.name} needs scenes to train on: give it `train`, or else `generate`.")
-        self._set(more_tests=self._read_more_tests())
-        if self.train is None:
+        train = None if self.train is None else read(self.train, self.name)
+        self._set(more_tests=self._read_more_tests(train))
+        if train is None:
             return
-        train = read(self.train, self.name)
-        test = None if self.test is None else read(self.test, self.name)
+        test = None if self.test is None else read(self.test, self.name, like=train)
         if self.generate and not self.is_own:
             wanted = type(self.generate(1, 0, "train"))
             if not isinstance(train, wanted):
@@ -88,13 +89,16 @@ class Task:
         for name, value in values.items():
             object.__setattr__(self, name, value)
 
-    def _read_more_tests(self) -> dict[str, TaskScenes]:
+    def _read_more_tests(self, train: TaskScenes | None) -> dict[str, TaskScenes]:
         if not isinstance(self.more_tests, Mapping):
             raise SrprError('`more_tests` gives each set of scenes a name, as in more_tests={"larger": scenes}.')
         for name in self.more_tests:
             if not isinstance(name, str) or not re.fullmatch(r"\w[\w .-]*", name) or name.split("_")[0] in _TAKEN:
                 raise SrprError(f"{name!r} cannot name a test. Use a word or two, other than: {', '.join(_TAKEN)}.")
-        return {name: owned(read(source, self.name)) for name, source in self.more_tests.items()}
+        for name, other in permutations(self.more_tests, 2):
+            if name.startswith(f"{other}_") and name.removeprefix(f"{other}_").split("_")[0] in _TAKEN:
+                raise SrprError(f"{name}_accuracy is one of the metrics of the test {other!r}. Rename {name!r}.")
+        return {name: owned(read(source, self.name, like=train)) for name, source in self.more_tests.items()}
 
     def __repr__(self) -> str:
         return f"Task({self.name!r}: {self.given or 'generated scenes'})"

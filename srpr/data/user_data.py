@@ -10,7 +10,9 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Bool, Int
 
+from srpr.data.arrays import listed
 from srpr.data.clevr_scenes import SortOfClevr
+from srpr.data.preprocessing import Preprocessing
 from srpr.data.scenes import LabelledScenes, Scenes
 from srpr.data.splits import checksums, drawn, held_out, held_out_by_hash
 from srpr.errors import SrprError
@@ -134,23 +136,23 @@ class Split:
                 )
 
 
-def names_files(data: Any) -> bool:
-    """Whether it is a path, or a list of them."""
-    if isinstance(data, list | tuple | np.ndarray) and np.iterable(data) and len(data):
-        data = data[0]
-    return isinstance(data, str | PathLike)
+def preprocessing_like(scenes: Scenes, keeps_scale: bool) -> Preprocessing | None:
+    """How to read more pictures like those of some scenes, if they have pictures."""
+    return None if scenes.images is None else (scenes.preprocessing or Preprocessing()).like(scenes.images, keeps_scale)
 
 
-def read(source: Source | Scenes, task: str) -> TaskScenes:
-    """Scenes that ask questions, from a path if need be."""
-    from srpr.data.loaders import load_scenes  # it brings pandas and Pillow, which the generators do without
+def read(source: Any, task: str, like: TaskScenes | None = None) -> TaskScenes:
+    """Scenes that ask questions. Pictures that are yet to be read are read `like` some others, if those are given."""
+    from srpr.data.loaders import needs_reading, read_scenes  # it brings pandas, which the generators do without
 
-    scenes = load_scenes(source) if isinstance(source, str | PathLike) else source
+    scenes = listed(source)
+    if needs_reading(scenes):
+        scenes = read_scenes(scenes, (like and preprocessing_like(like, keeps_scale=True)) or Preprocessing())
     if type(scenes) is Scenes:
         raise SrprError(f"The scenes for {task} have no labels. Put each class in a folder, or list them in a CSV.")
     if not isinstance(scenes, TaskScenes):
         raise SrprError(
-            f"The data for {task} must be LabelledScenes, SortOfClevr or a path, not {type(scenes).__name__}."
+            f"The data for {task} must be LabelledScenes, SortOfClevr or a path, not {type(source).__name__}."
         )
     if not len(scenes):
         raise SrprError(f"The data for {task} has no scenes.")

@@ -7,10 +7,10 @@ from typing import Any
 from jaxtyping import ArrayLike
 from pydantic import PositiveFloat, PositiveInt, ValidationError
 
-from srpr.data.loaders import load_scenes
+from srpr.data.arrays import listed
+from srpr.data.loaders import load_scenes, needs_reading
 from srpr.data.pixels import as_pixels
 from srpr.data.scenes import Scenes
-from srpr.data.user_data import names_files
 from srpr.errors import SrprError, check_choice
 from srpr.experiments import local
 from srpr.experiments.backbone import pretrained_on_features
@@ -79,7 +79,8 @@ def _on_pixels(pixels: Images, settings: Pretraining, own: Store, shipped: bool)
 
 
 def _training_images(images: Any) -> Images:
-    given = load_scenes(images) if names_files(images) else images
+    images = listed(images)
+    given = load_scenes(images) if needs_reading(images) else images
     if not isinstance(given, Scenes):
         return as_pixels(given)
     scenes = given if given.splits is None else given.split("train")

@@ -14,11 +14,12 @@ import pandas as pd
 from jaxtyping import ArrayLike, Float, Int
 from scipy.special import softmax
 
-from srpr.data.loaders import load_scenes
+from srpr.data.arrays import listed
+from srpr.data.loaders import load_scenes, needs_reading
 from srpr.data.scenes import LabelledScenes, Scenes
 from srpr.data.task import Task
 from srpr.data.tasks import TASKS, UserData, with_data
-from srpr.data.user_data import Source, TaskScenes, names_files, read
+from srpr.data.user_data import Source, TaskScenes, read
 from srpr.errors import SrprError, SrprWarning
 from srpr.experiments import resolve
 from srpr.experiments.experiment import Experiment
@@ -250,7 +251,8 @@ class Result:
 
     def _loaded(self, data: Any) -> Any:
         """Scenes, if `data` names files. An archive holds arrays, which are read as they are."""
-        if not names_files(data):
+        data = listed(data)
+        if not needs_reading(data):
             return data
         if isinstance(data, str | PathLike) and Path(data).suffix.lower() == ".npz":
             return load_scenes(data)

@@ -133,7 +133,7 @@ def _check_are_no_annotations(files: dict[str, list[Path]]) -> None:
         if stems == noted or any(map(_PICTURE_WORD.fullmatch, words_of(name))):
             raise SrprError(
                 f"The folder {note} looks like annotations of the pictures in {name}, and not like a class. Load "
-                f"{name} alone, or pass arrays to srpr.Scenes(images=, masks=). {_IF_CLASSES}"
+                f"{name} alone, or pass arrays to srpr.LabelledScenes(images=, labels=, masks=). {_IF_CLASSES}"
             )
 
 

@@ -11,14 +11,16 @@ import numpy as np
 import optax
 from jax.extend.core import Jaxpr, jaxprs_in_params
 
+from srpr.core.curriculum import example_batches
+from srpr.core.loop import Batches, Loss
+from srpr.core.loss import AnswerLoss, Examples
+from srpr.core.pretraining import image_batches, reconstruction_loss
+from srpr.core.priors import Training
 from srpr.data.tasks import generate
 from srpr.experiments.experiment import Experiment
-from srpr.models.attention import Training
-from srpr.models.build import build_network
+from srpr.parts.build import build_network
+from srpr.parts.pretraining import untrained_slots
 from srpr.settings import Pretraining, Schedule, pretraining
-from srpr.training.curriculum import AnswerLoss, example_batches, examples
-from srpr.training.loop import Batches, Loss
-from srpr.training.pretraining import image_batches, reconstruction_loss, untrained_slots
 
 _SCENES = 10_000
 _ENCODERS = {"predinet": "cnn", "slot_predinet": "gt", "relation_net": "cnn"}
@@ -71,7 +73,8 @@ def slot_case(settings: Pretraining) -> Case:
 def reasoner_case(reasoner: str, **recipe: object) -> Case:
     """A step of stage 1 on Between Columns."""
     settings = Experiment(encoder=_ENCODERS[reasoner], reasoner=reasoner, profile="cpu", recipe=recipe).stage1()
-    data = examples(generate(settings.task, _SCENES, 0, "train"), _ENCODERS[reasoner], None)
+    scenes = generate(settings.task, _SCENES, 0, "train")
+    data = Examples.of(scenes, scenes.slots if settings.encoder == "gt" else scenes.images)
     return Case(build_network(settings, data.inputs, 1), AnswerLoss(), partial(example_batches, data), settings.recipe)
 
 

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.cases import Case, case
 from benchmarks.peer import Trainer
 from srpr import machine
-from srpr.training.loop import CHUNK, fit
+from srpr.core.loop import CHUNK, fit
 
 
 def check_same_loss(timed: Case, peer: Trainer) -> None:

@@ -8,14 +8,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from srpr.models import layers
-from srpr.models.convolution import Convolution
-from srpr.models.encoders import CNNEncoder
-from srpr.models.network import Network
-from srpr.models.reasoners.predinet import PrediNet, SceneScores
-from srpr.models.reasoners.relation_net import RelationNet
-from srpr.models.slots.autoencoder import SlotAutoencoder
-from srpr.models.slots.slot_attention import positions
+from srpr.core import layers
+from srpr.core.autoencoder import SlotAutoencoder
+from srpr.core.convolution import Convolution
+from srpr.core.encoders import CNNEncoder
+from srpr.core.network import Network
+from srpr.core.predinet import PrediNet, SceneScores
+from srpr.core.relation_net import RelationNet
+from srpr.core.slot_attention import positions
 
 
 def parameter(array: object) -> nn.Parameter:

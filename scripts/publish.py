@@ -14,14 +14,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from srpr.checks.errors import SrprError
 from srpr.data.tasks import BENCHMARKS, DATASETS
-from srpr.errors import SrprError
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.local import SHIPPED_LOCAL, on_generated
 from srpr.experiments.shipped import SHIPPED_PROFILE, TRAINED
 from srpr.experiments.slots import SHIPPED
-from srpr.paper import tables
-from srpr.paper.table1 import MODELS
+from srpr.reports import tables
+from srpr.reports.table1 import MODELS
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.pretrainings import Kind
 from srpr.store.places import output_folder

@@ -24,12 +24,12 @@ from nbformat.v4 import new_code_cell, new_notebook
 from PIL import Image
 
 from scripts.notebook_cells import claims
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 from srpr.machine import default_workers
-from srpr.paper.claims import Evidence
-from srpr.paper.study import Study
-from srpr.paper.tables import REFERENCE_FOLDERS
 from srpr.progress import NO_BARS
+from srpr.reports.claims import Evidence
+from srpr.reports.study import Study
+from srpr.reports.tables import REFERENCE_FOLDERS
 from srpr.store.files import write
 from srpr.store.places import NOTEBOOKS
 from srpr.store.runs import Store

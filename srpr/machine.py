@@ -12,7 +12,7 @@ from pathlib import Path
 import jax
 from joblib import cpu_count
 
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from PIL import Image
 
 import srpr
 from srpr import LabelledScenes, SrprError, load_scenes
+from srpr.checks.pixels import as_images, as_pixels
+from srpr.core.scenes import Scenes
 from srpr.data.loaders import read_pixels
-from srpr.data.pixels import as_images, as_pixels
-from srpr.data.scenes import Scenes
 
 IMAGES = np.random.default_rng(0).integers(256, size=(10, 6, 8, 3), dtype=np.uint8)
 PICTURES = [Image.fromarray(image) for image in IMAGES]

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 import srpr
-from srpr.paper.claims import Evidence
-from srpr.paper.sweep_rows import sweep_identity
-from srpr.paper.table1 import COLUMNS, CURRICULA
+from srpr.reports.claims import Evidence
+from srpr.reports.sweep_rows import sweep_identity
+from srpr.reports.table1 import COLUMNS, CURRICULA
 from tests.notebooks import claims, notebook
 
 CLAIMS = claims()

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from srpr.analysis.effects import Effect, seed_means, weakest
+from srpr.beyond.analysis.effects import Effect, seed_means, weakest
 
 
 def effect(*values, margin=None):

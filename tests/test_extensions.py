@@ -10,18 +10,18 @@ import pandas as pd
 import pytest
 
 import srpr
-from srpr.analysis.rules import Rule, named_properties
+from srpr.beyond.analysis.rules import Rule, named_properties
+from srpr.beyond.extensions import BEST, EXTENSIONS
+from srpr.beyond.extensions.better_slots import BestOfDraws
+from srpr.beyond.extensions.relation_mask import RelationMask
+from srpr.beyond.extensions.views import each_line, each_turn, views
+from srpr.beyond.extensions.weak_supervision import Guide
+from srpr.core.batching import in_batches
+from srpr.core.priors import Training
 from srpr.data.tasks import generate
 from srpr.experiments.inputs import Reading
 from srpr.experiments.slots import quality
-from srpr.models.attention import Training
-from srpr.models.batching import in_batches
-from srpr.models.build import build_network
-from srpr.models.extensions import BEST, EXTENSIONS
-from srpr.models.extensions.better_slots import BestOfDraws
-from srpr.models.extensions.relation_mask import RelationMask
-from srpr.models.extensions.views import each_line, each_turn, views
-from srpr.models.extensions.weak_supervision import Guide
+from srpr.parts.build import build_network
 
 SLOTS = {"encoder": "sa", "reasoner": "slot_predinet"}
 ROWS = srpr.relations_game("row_matching", n=50)

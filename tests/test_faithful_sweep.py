@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import srpr
-from srpr.paper.claims import Evidence
-from srpr.paper.sweep_rows import sweep_identity
+from srpr.reports.claims import Evidence
+from srpr.reports.sweep_rows import sweep_identity
 from srpr.settings import PROFILES
 from tests.committed import digests, rows_of, words_of
 from tests.notebooks import claims, notebook

@@ -9,7 +9,7 @@ import pytest
 import srpr
 from srpr.data.tasks import TASKS
 from srpr.experiments.slots import SHIPPED
-from srpr.paper.table1 import MODELS, STUCK_BELOW, summarise
+from srpr.reports.table1 import MODELS, STUCK_BELOW, summarise
 from srpr.settings import PROFILES, pretraining
 from tests.committed import digests, rows_of, words_of
 from tests.notebooks import notebook

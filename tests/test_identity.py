@@ -15,7 +15,7 @@ from jax.extend.core import ClosedJaxpr
 
 import srpr
 from srpr.experiments import loading
-from srpr.models.own import fingerprints
+from srpr.parts.own import fingerprints
 from srpr.settings import PROFILES, pretraining
 from tests.test_leaks import noise
 

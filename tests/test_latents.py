@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import srpr
-from srpr.analysis.contours import find_blob, match_by_contour
-from srpr.analysis.latents import Labelled, collect, label, linear_position, position_latents, read_out
+from srpr.core.autoencoder import Segmentation
+from srpr.core.contours import find_blob, match_by_contour
+from srpr.core.latents import Labelled, collect, label, linear_position, position_latents, read_out
+from srpr.core.slot_attention import DenseFeatureMap, positions
 from srpr.data.tasks import generate
 from srpr.experiments.slots import quality
-from srpr.models.slots.autoencoder import Segmentation
-from srpr.models.slots.slot_attention import DenseFeatureMap, positions
 
 EYE = np.eye(5)
 

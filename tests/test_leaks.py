@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import srpr
+from srpr.core.schedule import Plateau
 from srpr.data.tasks import with_data
 from srpr.experiments import resolve
-from srpr.settings.schema import Plateau
 
 BY_HEART = {"steps": 400, "batch_size": 64, "learning_rate": 0.01, "head": (64,), "optimiser": "adam"}
 PLATEAU = {"plateau": Plateau(check_every=50, least_steps=50, least_gain=1, least_accuracy=0)}

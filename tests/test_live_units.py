@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import srpr
+from srpr.core.curriculum import example_batches
+from srpr.core.loss import AnswerLoss, Examples
+from srpr.core.scoring import live_units
 from srpr.models import Network, TaskMLP, Training
-from srpr.training.curriculum import AnswerLoss, Examples, example_batches, live_units
 
 RNG = np.random.default_rng(0)
 RELATIONS = (5 + RNG.normal(size=(40, 3))).astype(np.float32)

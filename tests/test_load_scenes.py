@@ -12,8 +12,8 @@ from PIL import Image
 
 import srpr
 from srpr import SrprError
+from srpr.core.scenes import Scenes
 from srpr.data.loaders import load_scenes
-from srpr.data.scenes import Scenes
 from tests.conftest import AUTHORS
 
 IMAGES = np.random.default_rng(0).integers(256, size=(4, 6, 8, 3), dtype=np.uint8)

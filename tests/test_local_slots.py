@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import srpr
-from srpr.analysis.segmentation import all_found, fg_ari
+from srpr.beyond.local.frames import Frames
+from srpr.beyond.local.survey import survey
+from srpr.core.segmentation import all_found, fg_ari
 from srpr.data.regions import salience
 from srpr.data.tasks import with_data
 from srpr.experiments import resolve
 from srpr.models import Components
-from srpr.models.local.frames import Frames
-from srpr.models.local.survey import survey
 
 COLOURS = np.array([(220, 30, 30), (30, 180, 40), (240, 200, 0), (150, 0, 200), (10, 10, 10)])
 BACKGROUNDS = np.array([(255, 255, 255), (30, 60, 160), (200, 190, 160)])

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import srpr
-from srpr.models import programs
-from srpr.models.batching import in_batches
-from srpr.training.loop import StableLoss
+from srpr.core import programs
+from srpr.core.batching import in_batches
+from srpr.core.loop import StableLoss
 
 MAPS = Path("/proc/self/maps")
 pytestmark = pytest.mark.skipif(not MAPS.exists(), reason="only Linux lists a process's memory maps")

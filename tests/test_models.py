@@ -10,16 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import srpr
-from srpr.models.attention import Training, gumbel
-from srpr.models.batching import in_batches
-from srpr.models.convolution import Convolution
-from srpr.models.encoders import CNNEncoder
-from srpr.models.network import TaskMLP
-from srpr.models.penalties import entropy, l1
-from srpr.models.reasoners import relation_net
-from srpr.models.reasoners.mha import SelfAttentionMLP
-from srpr.models.reasoners.predinet import PrediNet, SceneScores, SlotScores
-from srpr.models.reasoners.relation_net import RelationNet
+from srpr.core import relation_net
+from srpr.core.batching import in_batches
+from srpr.core.convolution import Convolution
+from srpr.core.encoders import CNNEncoder
+from srpr.core.mha import SelfAttentionMLP
+from srpr.core.network import TaskMLP
+from srpr.core.predinet import PrediNet, SceneScores, SlotScores
+from srpr.core.priors import Training, entropy, gumbel, l1
+from srpr.core.relation_net import RelationNet
 
 KEY = jax.random.key(0)
 OBJECTS = np.random.default_rng(0).normal(size=(6, 34)).astype(np.float32)

@@ -8,7 +8,7 @@ import pytest
 from scipy.ndimage import binary_dilation, find_objects, label
 
 import srpr
-from srpr.data.relations_game import easy_row_matching
+from srpr.data.paper_tasks import easy_row_matching
 from srpr.data.splits import checksums
 from srpr.data.tasks import generate
 

@@ -13,11 +13,11 @@ from scipy.special import log_softmax, softmax
 import srpr
 from srpr import LabelledScenes, SrprError, Task
 from srpr.api.training import untrained
+from srpr.core.loss import AnswerLoss
+from srpr.core.priors import Training
 from srpr.experiments.explorer import Inside
 from srpr.models import TaskMLP
-from srpr.models.attention import Training
-from srpr.models.reasoners import REASONERS
-from srpr.training.curriculum import AnswerLoss
+from srpr.parts.tables import REASONERS
 
 
 def problems(n, split, panels=3):

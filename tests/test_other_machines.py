@@ -15,7 +15,7 @@ import pytest
 
 import srpr
 from srpr import machine
-from srpr.models.batching import in_batches
+from srpr.core.batching import in_batches
 from srpr.store import places
 from srpr.store.files import write
 from tests.notebook_stubs import write_notebook

@@ -9,8 +9,8 @@ import pytest
 import srpr
 from srpr.data.task import Dataset
 from srpr.data.tasks import TASKS
-from srpr.paper.rows import variant
-from srpr.paper.sweep_rows import sweep_row
+from srpr.reports.rows import variant
+from srpr.reports.sweep_rows import sweep_row
 
 SPLITS = ("train", "validation", "test")
 

@@ -10,9 +10,9 @@ import pytest
 from PIL import Image
 
 import srpr
-from srpr.analysis.segmentation import all_found
+from srpr.core.convolution import Convolution
+from srpr.core.segmentation import all_found
 from srpr.experiments import slots as slot_runs
-from srpr.models.convolution import Convolution
 from srpr.plots.scenes import by_owner
 from tests.conftest import AUTHORS
 
@@ -210,7 +210,7 @@ def test_a_folder_of_pictures_goes_to_a_test_accuracy(tmp_path):
 
 
 def test_a_between_file_is_not_scored_as_column_patterns(authors_files, monkeypatch):
-    from srpr.paper.rows import AUTHORS_FILE, authors_column_patterns
+    from srpr.reports.rows import AUTHORS_FILE, authors_column_patterns
 
     monkeypatch.setenv(AUTHORS_FILE, str(authors_files[0]))
     with pytest.raises(srpr.SrprError, match="not a 3task_col_patts file"):

@@ -7,7 +7,7 @@ import pytest
 
 import srpr
 from srpr import models
-from srpr.models.reasoners import relation_net
+from srpr.core import relation_net
 
 KEY = jax.random.key(0)
 OBJECTS = np.random.default_rng(0).normal(size=(3, 7)).astype(np.float32)

@@ -7,8 +7,8 @@ import pytest
 from scipy.special import softmax
 
 import srpr
+from srpr.beyond.found_objects import PlaceLast
 from srpr.models import Abstractor, CoRelNet, PairAttention, PairNet
-from srpr.models.encoders.found_objects import PlaceLast
 
 KEY = jax.random.key(0)
 SHORT = {"steps": 400, "warmup": 20, "scenes": 3000, "test_scenes": 400}

@@ -6,11 +6,12 @@ import pytest
 
 import srpr
 from srpr.data.tasks import generate
-from srpr.models.build import build_network
-from srpr.paper.table1 import MODELS
+from srpr.parts.build import build_network
+from srpr.parts.pretraining import pretrain, untrained_slots
+from srpr.parts.stages import train_network
+from srpr.reports.table1 import MODELS
 from srpr.settings import pretraining
-from srpr.training.curriculum import examples, train_network
-from srpr.training.pretraining import pretrain, untrained_slots
+from tests.examples import examples
 
 FEW = {"steps": 2, "batch_size": 1, "warmup": 1}
 

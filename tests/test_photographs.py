@@ -15,10 +15,10 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import jaccard_score
 
 import srpr
-from srpr.analysis.segmentation import fg_ari
+from srpr.beyond.feature_slots import consensus
+from srpr.core.segmentation import fg_ari
 from srpr.experiments import backbone as on_backbone
 from srpr.models import FeatureSlots
-from srpr.models.slots.feature_slots import consensus
 from tests.notebooks import notebook
 
 PATCH = 4

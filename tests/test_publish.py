@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from scripts import publish
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 from srpr.experiments.shipped import TRAINED
-from srpr.paper import tables
+from srpr.reports import tables
 from srpr.settings import pretraining
 from srpr.store.files import write
 from srpr.store.places import REFERENCE

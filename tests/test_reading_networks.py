@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import srpr
-from srpr.analysis.properties import named_objects
-from srpr.analysis.sparsity import observe
+from srpr.beyond.analysis.properties import named_objects
+from srpr.core.sparsity import observe
 from srpr.experiments.explorer import Inside
 from srpr.experiments.subject import subject_of
 from srpr.models import CNNEncoder, Network, PairNet, PrediNet, SlotScores, TaskMLP

@@ -8,8 +8,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from scripts import refresh
-from srpr.errors import SrprError
-from srpr.paper import tables
+from srpr.checks.errors import SrprError
+from srpr.reports import tables
 from srpr.store.places import REFERENCE
 
 

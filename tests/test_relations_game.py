@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import srpr
-from srpr.data.objects import OBJECT_SETS
-from srpr.data.relations_game import TASKS, easy_row_matching
+from srpr.core.relations_game import TASKS
+from srpr.core.shapes import OBJECT_SETS
+from srpr.data.paper_tasks import easy_row_matching
 from tests.conftest import AUTHORS
 
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]

@@ -6,16 +6,16 @@ import pandas as pd
 import pytest
 
 import srpr
-from srpr.analysis.shortcuts import shortcut_rows
+from srpr.beyond.analysis.shortcuts import shortcut_rows
+from srpr.beyond.extensions import BEST, completed
 from srpr.data.tasks import TASKS
 from srpr.experiments.local import on_generated
 from srpr.experiments.slots import SHIPPED
-from srpr.models.extensions import BEST, completed
-from srpr.paper import tables
-from srpr.paper.claims import Evidence
-from srpr.paper.rows import identity
-from srpr.paper.sweep_rows import sweep_identity
-from srpr.paper.table1 import as_text, summarise
+from srpr.reports import tables
+from srpr.reports.claims import Evidence
+from srpr.reports.rows import identity
+from srpr.reports.sweep_rows import sweep_identity
+from srpr.reports.table1 import as_text, summarise
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.recipes import SEARCH_MARGIN
 from tests.committed import words_of

@@ -13,8 +13,8 @@ from PIL import Image
 
 import srpr
 from srpr import LabelledScenes, SrprError
-from srpr.data.pixels import as_pixels
-from srpr.data.sort_of_clevr import SortOfClevr
+from srpr.checks.pixels import as_pixels
+from srpr.core.clevr_scenes import SortOfClevr
 from srpr.data.splits import checksums, held_out
 
 RNG = np.random.default_rng(0)

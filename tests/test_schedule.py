@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 import srpr
+from srpr.core.loop import fit
+from srpr.core.schedule import VALIDATION, Plateau, course
 from srpr.settings import Schedule
-from srpr.settings.schema import Plateau
-from srpr.training.loop import fit
-from srpr.training.schedule import VALIDATION, course
 
 RULE = Plateau(check_every=200, least_steps=400, least_gain=1, least_accuracy=60)
 SCHEDULE = Schedule(steps=2000, batch_size=1, learning_rate=1, warmup=10, optimiser="adam", plateau=RULE)

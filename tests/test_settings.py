@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 import srpr
-from srpr.models.reasoners import REASONERS
+from srpr.parts.tables import REASONERS
 from srpr.settings import Recipe, schema
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from jaxtyping import Array, Float, TypeCheckError, jaxtyped
 
-from srpr.analysis.sparsity import large_share
+from srpr.core.sparsity import large_share
 from tests.shapes import HOOK_WORKS, checked
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import srpr
-from srpr.analysis.shortcuts import CueRule, asked_in, cue_answers, cue_use, shortcut_rows
+from srpr.beyond.analysis.shortcuts import CueRule, asked_in, cue_answers, cue_use, shortcut_rows
 
 TRAIN = 4000
 MAJORITY_OF_FIVE = sum(math.comb(5, k) * max(k, 5 - k) for k in range(6)) / (5 * 2**5)

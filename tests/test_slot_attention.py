@@ -8,15 +8,15 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import srpr
-from srpr.analysis.probes import Matched, matched_slots, probe, same_shape_probe
-from srpr.analysis.segmentation import all_found, fg_ari
+from srpr.beyond.analysis.probes import Matched, matched_slots, probe, same_shape_probe
+from srpr.core.pretraining import image_batches
+from srpr.core.segmentation import all_found, fg_ari, match_by_overlap
+from srpr.core.slot_attention import GRU, Pixels, SlotAttention
 from srpr.data.tasks import generate
 from srpr.experiments.slots import JUDGED_ON, SHIPPED, quality
-from srpr.models.slots.matching import match_by_overlap
-from srpr.models.slots.slot_attention import GRU, Pixels, SlotAttention
+from srpr.parts.pretraining import untrained_slots
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.profiles import SHIPPED_SEEDS
-from srpr.training.pretraining import image_batches, untrained_slots
 
 KEY, RNG = jax.random.key(0), np.random.default_rng(0)
 INPUTS, NOISE = (RNG.normal(size=(n, 32)).astype(np.float32) for n in (25, 6))

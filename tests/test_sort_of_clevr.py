@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import srpr
-from srpr.data.sort_of_clevr import best_guess
+from srpr.core.sort_of_clevr import best_guess
 
 RGB = {
     "red": (255, 0, 0),
@@ -72,7 +72,7 @@ def test_masks_and_slots_describe_the_pixels(data):
 
 
 def test_a_scene_belongs_to_one_split():
-    from srpr.data.splits import in_split
+    from srpr.core.splits import in_split
 
     for split in ("train", "validation", "test"):
         scenes = [look(image).values() for image in srpr.sort_of_clevr(n=40, split=split).images]
@@ -144,7 +144,7 @@ def test_scenes_say_what_they_ask(data, colours):
 
 
 def test_a_colour_scene_belongs_to_one_split():
-    from srpr.data.splits import in_split
+    from srpr.core.splits import in_split
 
     for split in ("train", "validation", "test"):
         scenes = [look(image).values() for image in srpr.sort_of_clevr(20, 3, split, "colours").images]

@@ -7,10 +7,10 @@ import pytest
 from sklearn.base import clone
 
 import srpr
-from srpr.analysis.sparsity import ALPHAS, Ancillary, Heads, large_share
-from srpr.analysis.trees import AncillaryTree
+from srpr.core.sparsity import ALPHAS, Ancillary, Heads, large_share
+from srpr.core.trees import AncillaryTree
 from srpr.experiments.sparsity import ancillary, refitted_delta_br, relation_weights
-from srpr.paper.sweep_rows import sweep_row
+from srpr.reports.sweep_rows import sweep_row
 
 
 def noisy(seed, n=300):

@@ -9,7 +9,7 @@ import pytest
 
 import srpr
 from srpr.experiments import slots
-from srpr.paper import tables
+from srpr.reports import tables
 from srpr.settings import pretraining
 from srpr.store import runs as store
 from srpr.store.files import load_weights, save_weights

@@ -6,15 +6,15 @@ import pandas as pd
 import pytest
 
 import srpr
-from srpr.errors import SrprError
-from srpr.paper import tables
-from srpr.paper.figure3 import by_prior
-from srpr.paper.figures import learning_curves
-from srpr.paper.rows import table1_rows
-from srpr.paper.scales import NOISE, ONE_FEATURE, made_up_trees, measured, tree_scales
-from srpr.paper.study import rows_of
-from srpr.paper.table1 import as_text, grid, named, summarise
+from srpr.checks.errors import SrprError
 from srpr.plots.style import as_png
+from srpr.reports import tables
+from srpr.reports.figure3 import by_prior
+from srpr.reports.figures import learning_curves
+from srpr.reports.rows import table1_rows
+from srpr.reports.scales import NOISE, ONE_FEATURE, made_up_trees, measured, tree_scales
+from srpr.reports.study import rows_of
+from srpr.reports.table1 import as_text, grid, named, summarise
 from tests.notebooks import notebook
 
 TABLE_1 = notebook("06_table1")

@@ -12,9 +12,9 @@ from filelock import FileLock
 
 import srpr
 from srpr.jobs.cli import main
-from srpr.paper import tables
-from srpr.paper.claims import by_seed
-from srpr.paper.table1 import summarise
+from srpr.reports import tables
+from srpr.reports.claims import by_seed
+from srpr.reports.table1 import summarise
 from srpr.store.places import REFERENCE
 from srpr.store.runs import Store
 from tests.notebook_stubs import write_notebook

@@ -7,12 +7,15 @@ import optax
 import pytest
 
 import srpr
+from srpr.core.curriculum import example_batches
+from srpr.core.loop import fit
+from srpr.core.loss import Examples
+from srpr.core.schedule import course
 from srpr.data.tasks import generate
-from srpr.models.build import build_network
+from srpr.parts.build import build_network
+from srpr.parts.stages import train_network, transfer
 from srpr.settings import Schedule
-from srpr.training.curriculum import Examples, example_batches, examples, train_network, transfer
-from srpr.training.loop import fit
-from srpr.training.schedule import course
+from tests.examples import examples
 
 RNG = np.random.default_rng(0)
 SCHEDULE = Schedule(steps=120, batch_size=8, learning_rate=0.02, warmup=5, optimiser="adam")

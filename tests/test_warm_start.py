@@ -8,14 +8,15 @@ import numpy as np
 import pytest
 
 import srpr
+from srpr.core.pretraining import SampledLoss, pixel_chances
 from srpr.data.tasks import generate
 from srpr.experiments import loading
 from srpr.experiments.slots import SHIPPED, load_slots, slot_run
 from srpr.models import Training
+from srpr.parts.pretraining import untrained_slots
 from srpr.settings import pretraining
 from srpr.settings.pretrainings import WARM
 from srpr.store.runs import Store
-from srpr.training.pretraining import SampledLoss, pixel_chances, untrained_slots
 
 GAME = WARM["relations_game"]
 

@@ -1,25 +1,14 @@
 """What several notebooks share of this paper: its rows, Table 1's layout, Figure 3, and how a claim is judged."""
 
-from srpr.paper.claims import Claim, Evidence, Finding, by_seed
-from srpr.paper.figure3 import FIGURE_3, MEASURES, by_prior
-from srpr.paper.figures import COLOURS, learning_curves
-from srpr.paper.rows import extension_rows, identity, question_kind_rows, table1_rows
-from srpr.paper.scales import NOISE, ONE_FEATURE, measured, scale_trees, tree_scales
-from srpr.paper.study import rows_of
-from srpr.paper.sweep_rows import sweep_identity, sweep_row
-from srpr.paper.table1 import (
-    CELL,
-    CHANCE,
-    COLUMNS,
-    CURRICULA,
-    LEGEND,
-    STUCK_BELOW,
-    as_text,
-    grid,
-    model_name,
-    named,
-    summarise,
-)
+from srpr.parts.lookup import model_name
+from srpr.reports.claims import Claim, Evidence, Finding, by_seed
+from srpr.reports.figure3 import FIGURE_3, MEASURES, by_prior
+from srpr.reports.figures import COLOURS, learning_curves
+from srpr.reports.rows import extension_rows, identity, question_kind_rows, table1_rows
+from srpr.reports.scales import NOISE, ONE_FEATURE, measured, scale_trees, tree_scales
+from srpr.reports.study import rows_of
+from srpr.reports.sweep_rows import sweep_identity, sweep_row
+from srpr.reports.table1 import CELL, CHANCE, COLUMNS, CURRICULA, LEGEND, STUCK_BELOW, as_text, grid, named, summarise
 
 __all__ = [
     "CELL",

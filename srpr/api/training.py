@@ -3,9 +3,9 @@
 from srpr.experiments.controls import untrained
 from srpr.experiments.inputs import stage_inputs
 from srpr.experiments.slots import JUDGED_ON, load_slots, snapshots
+from srpr.parts.pretraining import PRETRAINING_TASKS, untrained_slots
+from srpr.parts.stages import train_network, transfer
 from srpr.settings import PROFILES, Pretraining
-from srpr.training.curriculum import train_network, transfer
-from srpr.training.pretraining import PRETRAINING_TASKS, untrained_slots
 
 __all__ = [
     "JUDGED_ON",

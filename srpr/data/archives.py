@@ -15,12 +15,12 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import Image
 
-from srpr.data.arrays import PIECE_VALUES
-from srpr.data.limits import CHANNELS, MAX_BYTES, MAX_SCENES, check_size
+from srpr.checks.arrays import PIECE_VALUES
+from srpr.checks.errors import SrprError
+from srpr.checks.limits import CHANNELS, MAX_BYTES, MAX_SCENES, check_size
+from srpr.checks.pixels import AXES_WITH_PANELS, WITH_ALPHA, check_numbers, check_shape, full_scale, scaled
 from srpr.data.pictures import read_pictures
-from srpr.data.pixels import AXES_WITH_PANELS, WITH_ALPHA, check_numbers, check_shape, full_scale, scaled
 from srpr.data.preprocessing import Preprocessing
-from srpr.errors import SrprError
 
 _KEYS_SHOWN = 9
 

@@ -10,12 +10,11 @@ import cv2
 import numpy as np
 from jaxtyping import Int, UInt8
 
-from srpr.data.limits import CHANNELS, check_size
-from srpr.data.pictures import is_whole
-from srpr.data.pixels import BRIGHTEST
-from srpr.data.scenes import SPLIT_NAMES, LabelledScenes
-from srpr.data.splits import seeded
-from srpr.errors import SrprError, check_choice
+from srpr.checks.errors import SrprError, check_choice
+from srpr.checks.limits import CHANNELS, check_size
+from srpr.checks.pixels import BRIGHTEST
+from srpr.core.scenes import SPLIT_NAMES, LabelledScenes
+from srpr.core.splits import seeded
 
 SIDE = 128  # pixels, of a finished picture
 _CANVAS = 160  # and of that on which the glyphs are laid
@@ -159,7 +158,11 @@ def art(
     check_choice("task", task, _DESIGNS)
     check_choice("split", split, SPLIT_NAMES)
     rng = seeded(f"art/{task}", n, seed, split, side=SIDE)
-    if not is_whole(glyph_seed, 0, _LAST_SEED):
+    if (
+        isinstance(glyph_seed, bool)
+        or not isinstance(glyph_seed, int | np.integer)
+        or not 0 <= glyph_seed <= _LAST_SEED
+    ):
         raise SrprError(f"glyph_seed must be a whole number, 0 or more, not {glyph_seed!r}.")
     drawn = _own_glyphs() if glyphs is None else _glyphs_in(glyphs)
     shuffled = np.random.default_rng(glyph_seed).permutation(len(drawn))

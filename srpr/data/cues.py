@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Int, Shaped, UInt8
 
-from srpr.data.clevr_scenes import COLOURS, SortOfClevr
-from srpr.data.grid import read_cells
-from srpr.data.relations_game import relations_game
-from srpr.data.scenes import LabelledScenes, Scenes
-from srpr.data.sort_of_clevr import sort_of_clevr
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
+from srpr.core.clevr_scenes import COLOURS, SortOfClevr
+from srpr.core.grid import read_cells
+from srpr.core.relations_game import relations_game
+from srpr.core.scenes import LabelledScenes, Scenes
+from srpr.core.sort_of_clevr import sort_of_clevr
 
 Values = Int[np.ndarray, " n"]
 _LINE = 3  # objects in a row or a column

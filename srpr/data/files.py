@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from jaxtyping import UInt8
 
+from srpr.checks.arrays import pieces_of
+from srpr.checks.errors import SrprError
+from srpr.checks.labels import split_named
+from srpr.checks.limits import CHANNELS
+from srpr.core.grid import SIDE, draw_cells, ground_truth, one_colour_each, read_cells
+from srpr.core.scenes import MAX_OBJECTS, LabelledScenes
 from srpr.data.archives import Archive, loading, open_archive
-from srpr.data.arrays import pieces_of
-from srpr.data.grid import SIDE, draw_cells, ground_truth, one_colour_each, read_cells
-from srpr.data.labels import split_named
-from srpr.data.limits import CHANNELS
 from srpr.data.preprocessing import Preprocessing
-from srpr.data.scenes import MAX_OBJECTS, LabelledScenes
-from srpr.errors import SrprError
 
 Part = dict[str, str]  # the arrays of one split: by field of the scenes, its key in the file
 _FIELDS = ("images", "labels", "tasks", "slots", "masks")

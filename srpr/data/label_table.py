@@ -7,11 +7,11 @@ import unicodedata
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from srpr.data.labels import split_named, splits_named
+from srpr.checks.errors import SrprError
+from srpr.checks.labels import split_named, splits_named
 from srpr.data.pictures import has_picture_suffix
 from srpr.data.preprocessing import Preprocessing
 from srpr.data.sheets import NotText, Rows, read_rows, read_text
-from srpr.errors import SrprError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
 _LABEL_HEADINGS = ("label", "labels", "class", "classes", "category", "target", "y")

@@ -10,18 +10,18 @@ import numpy as np
 from jaxtyping import Int, UInt8
 from PIL import ImageColor
 
+from srpr.checks.arrays import is_sequence, listed
+from srpr.checks.errors import SrprError
+from srpr.checks.labels import Classes, Numbers, as_classes, as_labels, as_names
+from srpr.checks.limits import MAX_SIDE
+from srpr.checks.pixels import BRIGHTEST, FEWEST_PANELS, Colour, as_images, check_shape, is_picture, unpaired
+from srpr.core.scenes import LabelledScenes, Scenes
 from srpr.data.archives import loading, open_archive
-from srpr.data.arrays import is_sequence, listed
 from srpr.data.files import read_archive
 from srpr.data.folders import list_folder
 from srpr.data.label_table import TABLE_SUFFIXES, Entry, list_table
-from srpr.data.labels import Classes, Numbers, as_classes, as_labels, as_names
-from srpr.data.limits import MAX_SIDE
 from srpr.data.pictures import read_pictures
-from srpr.data.pixels import BRIGHTEST, FEWEST_PANELS, Colour, as_images, check_shape, is_picture, unpaired
 from srpr.data.preprocessing import Preprocessing, Size
-from srpr.data.scenes import LabelledScenes, Scenes
-from srpr.errors import SrprError
 
 _MOST_PANELS = 64
 

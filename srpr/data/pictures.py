@@ -12,10 +12,10 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import Image
 
-from srpr.data.limits import MAX_SIDE, check_size
-from srpr.data.pixels import BLACK, is_transparent, laid_on, upright
+from srpr.checks.errors import SrprError
+from srpr.checks.limits import MAX_SIDE, check_size
+from srpr.checks.pixels import BLACK, is_transparent, laid_on, upright
 from srpr.data.preprocessing import Preprocessing
-from srpr.errors import SrprError
 from srpr.progress import progress_bar
 
 _NOT_DECODED = ("EPS", "HDF5", "BUFR", "GRIB", "MPEG")  # Pillow knows these, but would hand them to another program

@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import Image, ImageOps
 
-from srpr.data.pixels import BLACK, Colour
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
+from srpr.checks.pixels import BLACK, Colour
 
 Shape = tuple[int, int]  # a height and a width
 Size = int | Shape | None  # the longer side, a frame to fit in, or the picture's own size

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
 from scipy.ndimage import uniform_filter1d
 
-from srpr.data.arrays import pieces_of
+from srpr.checks.arrays import pieces_of
 
 _LEAST_CONTRAST = 20  # a distance between colours, in levels of 255
 _NOISE_MULTIPLE = 3  # of the border's usual distance from the background, which a salient pixel must pass too

@@ -5,7 +5,7 @@ import csv
 from io import StringIO
 from pathlib import Path
 
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 
 Rows = dict[int, list[str]]  # the cells of each row, by the number that a spreadsheet shows beside it
 _SEPARATORS = ";\t,|"  # the earlier wins a tie, since a comma may be a decimal mark

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from srpr.data.scenes import LabelledScenes, paint
-from srpr.data.splits import draw_until, seeded
+from srpr.core.scenes import LabelledScenes, paint
+from srpr.core.splits import draw_until, seeded
 from srpr.data.task import Dataset, Task
 
 SIDE = 64

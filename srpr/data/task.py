@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from jaxtyping import Bool, Int
 
+from srpr.checks.errors import SrprError
 from srpr.data.user_data import DIGITS, Source, Split, TaskScenes, kept_apart, owned, read, split_of
-from srpr.errors import SrprError
 from srpr.settings.schema import Recipe
 
 SAMPLE_SCENES = 64  # generated scenes that stand for their generator

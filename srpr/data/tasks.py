@@ -3,20 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from srpr.data.relations_game import RELATIONS_GAME_TASKS
-from srpr.data.sort_of_clevr import SORT_OF_CLEVR_TASKS
+from srpr.checks.errors import SrprError, check_choice
+from srpr.data.paper_tasks import PAPER_TASKS
 from srpr.data.sprites import SPRITES_TASKS
 from srpr.data.task import Task
 from srpr.data.tetrominoes import TETROMINOES_TASKS
 from srpr.data.user_data import Source, TaskScenes
-from srpr.errors import SrprError, check_choice
 
-_DECLARED = (
-    *RELATIONS_GAME_TASKS,
-    *SORT_OF_CLEVR_TASKS,
-    *TETROMINOES_TASKS,
-    *SPRITES_TASKS,
-)
+_DECLARED = (*PAPER_TASKS, *TETROMINOES_TASKS, *SPRITES_TASKS)
 DATASETS = {task.dataset.name: task.dataset for task in _DECLARED if task.dataset and task.dataset.pretrained_on}
 TASKS = {task.name: task for task in _DECLARED}
 BENCHMARKS = {  # short names, for the tasks of the paper's Table 1

@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Bool, Int
 
-from srpr.data.arrays import listed
-from srpr.data.clevr_scenes import SortOfClevr
+from srpr.checks.arrays import listed
+from srpr.checks.errors import SrprError
+from srpr.core.clevr_scenes import SortOfClevr
+from srpr.core.scenes import LabelledScenes, Scenes
 from srpr.data.preprocessing import Preprocessing
-from srpr.data.scenes import LabelledScenes, Scenes
 from srpr.data.splits import checksums, drawn, held_out, held_out_by_hash
-from srpr.errors import SrprError
 
 TaskScenes = LabelledScenes | SortOfClevr
 Source = TaskScenes | str | PathLike[str]

@@ -9,8 +9,11 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import ArrayLike, Float
 
-from srpr.data.pixels import as_pixels
-from srpr.errors import SrprError
+from srpr.beyond.feature_slots import Cells, FeatureLoss, FeatureSegmentation, FeatureSlots, Grids, Reduction
+from srpr.checks.errors import SrprError
+from srpr.checks.pixels import as_pixels
+from srpr.core.autoencoder import CHECKED_IMAGES, Images, check_masks_fit
+from srpr.core.loop import fit
 from srpr.experiments.frozen import Frozen
 from srpr.experiments.slots import (
     SNAPSHOT_SCENES,
@@ -20,14 +23,11 @@ from srpr.experiments.slots import (
     save_snapshot,
     snapshots,
 )
-from srpr.models.slots.autoencoder import CHECKED_IMAGES, Images, check_masks_fit
-from srpr.models.slots.feature_slots import Cells, FeatureSegmentation, FeatureSlots, Grids, Reduction
+from srpr.parts.pretraining import untrained_slots
 from srpr.settings import Pretraining
 from srpr.settings.pretrainings import on_features
 from srpr.store.encoded import encoded_once
 from srpr.store.runs import Checkpoints, Outcome, Store
-from srpr.training.loop import fit
-from srpr.training.pretraining import FeatureLoss, untrained_slots
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict, NonNegativeFloat, create_model
 
+from srpr.beyond.extensions import BEST, EXTENSIONS, completed
+from srpr.checks.errors import check_choice
+from srpr.checks.settings import Seed, Settings, Share
 from srpr.data.task import Task
 from srpr.data.tasks import benchmark_name, tasks_of
-from srpr.errors import check_choice
 from srpr.experiments.slots import Pretrained
-from srpr.models.extensions import BEST, EXTENSIONS, completed
-from srpr.settings.base import Seed, Settings, Share
 from srpr.settings.own import OwnPart
 from srpr.settings.schema import Question
 

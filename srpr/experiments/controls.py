@@ -5,9 +5,9 @@ from typing import Any
 
 from srpr.experiments.result import Result
 from srpr.experiments.sparsity import last_inputs
-from srpr.models.build import build_network
+from srpr.parts.build import build_network
+from srpr.parts.stages import transfer
 from srpr.settings import PROFILES, Stage2
-from srpr.training.curriculum import transfer
 
 
 def untrained(result: Result, **changes: Any) -> Result:

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from srpr.beyond.extensions import BEST, EXTENSIONS, completed
 from srpr.experiments import resolve
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.slots import Pretrained
-from srpr.models.extensions import BEST, EXTENSIONS, completed
 from srpr.settings import Recipe, Stage1
 from srpr.settings.own import OwnPart
 

@@ -5,20 +5,20 @@ from typing import Any, Self
 
 from pydantic import ValidationError, model_validator
 
+from srpr.beyond.extensions import EXTENSIONS
+from srpr.beyond.extensions.base import Extension
+from srpr.beyond.local.found import ObjectFinder
+from srpr.checks.errors import SrprError, check_choice
+from srpr.checks.settings import explained
+from srpr.core.autoencoder import SlotAutoencoder
 from srpr.data.tasks import BENCHMARKS, benchmark_name, tasks_of
-from srpr.errors import SrprError, check_choice
 from srpr.experiments import resolve
 from srpr.experiments.backbone import as_frozen
 from srpr.experiments.choices import NO_PENALTY, Choices
 from srpr.experiments.frozen import Frozen
 from srpr.experiments.slots import Pretrained
-from srpr.models.extensions import EXTENSIONS
-from srpr.models.extensions.base import Extension
-from srpr.models.local.found import ObjectFinder
-from srpr.models.parts import TABLES
-from srpr.models.slots.autoencoder import SlotAutoencoder
+from srpr.parts.tables import TABLES
 from srpr.settings import PROFILES, Recipe, Schedule, Stage1, Stage2
-from srpr.settings.base import explained
 from srpr.settings.own import OwnPart
 
 

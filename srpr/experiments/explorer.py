@@ -7,24 +7,24 @@ from math import ceil
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from srpr.analysis.sparsity import Heads, attention_maps, observe
-from srpr.analysis.trees import AncillaryTree
-from srpr.data.relations_game import ASKED
-from srpr.data.scenes import LabelledScenes
+from srpr.beyond.local.components import Components
+from srpr.checks.errors import SrprError
+from srpr.core.loss import Examples
+from srpr.core.network import Network
+from srpr.core.relations_game import ASKED
+from srpr.core.scenes import LabelledScenes
+from srpr.core.sparsity import Heads, attention_maps, observe
+from srpr.core.trees import AncillaryTree
 from srpr.data.task import Task
 from srpr.data.tasks import UserData
 from srpr.data.user_data import TaskScenes
-from srpr.errors import SrprError
 from srpr.experiments.result import Result
 from srpr.experiments.subject import subject_of
-from srpr.models.local.components import Components
-from srpr.models.network import Network
 from srpr.plots.explorer import Explorer
 from srpr.plots.head import ALPHA, HeadView, head_figure
 from srpr.plots.scenes import foreground
 from srpr.plots.style import as_png
 from srpr.plots.trees import pair_names, pruned
-from srpr.training.curriculum import Examples
 
 SCENES = 20
 _EMPTY_BELOW = 0.03  # of a scene's foreground. A slot that draws less holds no object

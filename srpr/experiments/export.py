@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 from srpr.store.runs import Run
 
 NEEDED = "needed"  # the folder, within an exported run's, for the runs that it builds on

@@ -14,10 +14,10 @@ import jax
 import numpy as np
 from jaxtyping import ArrayLike, Float
 
+from srpr.checks.errors import SrprError
+from srpr.core.autoencoder import Images
+from srpr.core.layers import coordinates
 from srpr.data.user_data import DIGITS, fingerprint_of
-from srpr.errors import SrprError
-from srpr.models.layers import coordinates
-from srpr.models.slots.autoencoder import Images
 from srpr.progress import progress_bar
 
 TRIAL_SCENES = 4

@@ -8,7 +8,7 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from srpr.errors import SrprWarning
+from srpr.checks.errors import SrprWarning
 from srpr.workers import become_worker
 
 if TYPE_CHECKING:  # JAX is imported only once the worker keeps to its core

@@ -14,7 +14,9 @@ from pathlib import Path
 import pandas as pd
 
 from srpr import machine
-from srpr.errors import SrprError
+from srpr.beyond.analysis.summary import SHIPPED_RUN
+from srpr.beyond.reasoners.pair_net import PairNet
+from srpr.checks.errors import SrprError
 from srpr.experiments import resolve
 from srpr.experiments.describe import varied_settings
 from srpr.experiments.experiment import Experiment
@@ -23,11 +25,9 @@ from srpr.experiments.own_code import untrained_reasoner
 from srpr.experiments.result import metrics_of, warn_if_poor
 from srpr.experiments.running import store_of
 from srpr.experiments.sending import packed
-from srpr.models.reasoners.pair_net import PairNet
 from srpr.progress import NO_BARS, progress_bar
 from srpr.store.places import output_folder
 from srpr.store.runs import Run, Store
-from srpr.store.tables import SHIPPED_RUN
 from srpr.workers import start_worker, stop_worker
 
 _POLL_SECONDS = 0.3

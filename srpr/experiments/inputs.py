@@ -8,20 +8,20 @@ import numpy as np
 from cachetools import LRUCache
 from jaxtyping import Shaped
 
-from srpr.data.scenes import Scenes
+from srpr.beyond.extensions.base import Extension
+from srpr.checks.errors import SrprError
+from srpr.core.autoencoder import SlotAutoencoder
+from srpr.core.loss import Examples
+from srpr.core.network import by_scene
+from srpr.core.scenes import Scenes
 from srpr.data.task import Amount, Task, settled
 from srpr.data.tasks import TASKS
 from srpr.data.user_data import TaskScenes, fingerprint_of
-from srpr.errors import SrprError
 from srpr.experiments.steps import Step, step_of
-from srpr.models.extensions.base import Extension
-from srpr.models.network import by_scene
-from srpr.models.parts import extensions_of
-from srpr.models.slots.autoencoder import SlotAutoencoder
+from srpr.parts.lookup import extensions_of
 from srpr.settings import Stage1, Stage2
 from srpr.store.encoded import encoded_once
 from srpr.store.runs import Run
-from srpr.training.curriculum import Examples
 
 _KEPT_BYTES = 700e6  # holds one stage 1 and the two tasks that it transfers to
 

@@ -8,9 +8,12 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
+from srpr.beyond.analysis.summary import SHIPPED_RUN
+from srpr.beyond.extensions.base import Extension
+from srpr.checks.errors import SrprError
+from srpr.core.sizes import EncoderSizes
 from srpr.data.task import Task
 from srpr.data.tasks import BENCHMARKS, TASKS
-from srpr.errors import SrprError
 from srpr.experiments.backbone import as_frozen
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.export import NEEDED
@@ -21,13 +24,10 @@ from srpr.experiments.resolve import Stages, tasks_behind
 from srpr.experiments.result import Result, warn_if_poor
 from srpr.experiments.slots import SHIPPED, Pretrained
 from srpr.experiments.stages import load_stage1, load_stage2
-from srpr.models.extensions.base import Extension
-from srpr.models.parts import encoder_part
+from srpr.parts.lookup import encoder_part
 from srpr.settings import PROFILES, Pretraining, RunSettings, Schedule, Stage1, Stage2, pretraining
 from srpr.settings.own import OwnPart, name_of
-from srpr.settings.sizes import EncoderSizes
 from srpr.store.runs import Run, Store
-from srpr.store.tables import SHIPPED_RUN
 
 _SHOWN = ("encoder", "reasoner", "attention", "penalty", "strength", "question", "missing", "data", "code")
 

@@ -5,21 +5,21 @@ from functools import cache
 
 from cachetools import LRUCache, cached
 
-from srpr.data.limits import MAX_SIDE
+from srpr.beyond.local.found import check_room
+from srpr.beyond.local.local_slots import LocalSlots
+from srpr.beyond.local.looks import widths_of_looks
+from srpr.beyond.local.survey import LEAST_OBJECT_SIZE, SURVEYED, most_objects, survey, surveyed
+from srpr.checks.errors import SrprError, check_choice
+from srpr.checks.limits import MAX_SIDE
+from srpr.core.autoencoder import Images
+from srpr.core.sizes import SLOT_WIDTH
 from srpr.data.task import Task
 from srpr.data.tasks import generate
-from srpr.errors import SrprError, check_choice
 from srpr.experiments.slots import SHIPPED, images_fingerprint, load_slots
-from srpr.models.encoders.found_objects import ITERATIONS, SLOTS
-from srpr.models.local.found import check_room
-from srpr.models.local.local_slots import LocalSlots
-from srpr.models.local.looks import widths_of_looks
-from srpr.models.local.survey import LEAST_OBJECT_SIZE, SURVEYED, most_objects, survey, surveyed
-from srpr.models.slots.autoencoder import Images
+from srpr.parts.tables import ITERATIONS, SLOTS
 from srpr.settings import PROFILES, Pretraining
 from srpr.settings.pretrainings import local_slots
 from srpr.settings.schema import Local
-from srpr.settings.sizes import SLOT_WIDTH
 
 SHIPPED_LOCAL = {"loose": (0, 1, 2, 3), "sort_of_clevr": (0, 1, 2, 3), "tetrominoes": (0,), "sprites": (0,)}  # seeds
 MAX_SLOTS = 64

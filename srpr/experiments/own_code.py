@@ -8,23 +8,24 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Shaped
 
+from srpr.beyond.extensions.base import Extension
+from srpr.checks.errors import SrprError
+from srpr.core.loop import check_weights
+from srpr.core.loss import LossTerm, penalty_of, reads_outputs, reads_weights
+from srpr.core.network import Network, by_picture, by_scene, relation_weights_of
+from srpr.core.priors import Training, attend
 from srpr.data.task import Task
 from srpr.data.tasks import TASKS
 from srpr.data.user_data import TaskScenes, fingerprint_of
-from srpr.errors import SrprError
 from srpr.experiments.inputs import Reading
 from srpr.experiments.steps import step_of
-from srpr.models.attention import Training, attend
-from srpr.models.build import build_network
-from srpr.models.extensions.base import Extension, LossTerm
-from srpr.models.network import Network, by_picture, by_scene, relation_weights_of
-from srpr.models.own import check_function, code_of, fingerprints
-from srpr.models.parts import penalty_function, penalty_of, reads_outputs, reads_weights
+from srpr.parts.build import build_network
+from srpr.parts.lookup import penalty_function
+from srpr.parts.own import check_function, code_of, fingerprints
+from srpr.parts.pretraining import untrained_slots
 from srpr.settings import Stage1
 from srpr.settings.own import OwnPart
 from srpr.store.runs import Store
-from srpr.training.loop import check_weights
-from srpr.training.pretraining import untrained_slots
 
 _SOME_SCORES = (3, 2)  # objects and maps, on which an attention rule is tried
 _SOME_SCENES = 2  # on whose outputs a penalty is tried

@@ -7,23 +7,23 @@ from typing import Any
 from jaxtyping import ArrayLike
 from pydantic import PositiveFloat, PositiveInt, ValidationError
 
-from srpr.data.arrays import listed
+from srpr.checks.arrays import listed
+from srpr.checks.errors import SrprError, check_choice
+from srpr.checks.pixels import as_pixels
+from srpr.checks.settings import Seed, Settings, explained
+from srpr.core.autoencoder import Images
+from srpr.core.convolution import map_side
+from srpr.core.scenes import Scenes
+from srpr.core.sizes import SLOTS
 from srpr.data.loaders import load_scenes, needs_reading
-from srpr.data.pixels import as_pixels
-from srpr.data.scenes import Scenes
-from srpr.errors import SrprError, check_choice
 from srpr.experiments import local
 from srpr.experiments.backbone import pretrained_on_features
 from srpr.experiments.frozen import Frozen
 from srpr.experiments.result import warn_if_poor
 from srpr.experiments.shipped import TRAINED, store_for
 from srpr.experiments.slots import Pretrained, images_fingerprint, slot_run
-from srpr.models.convolution import map_side
-from srpr.models.slots.autoencoder import Images
 from srpr.settings import PROFILES, Pretraining
-from srpr.settings.base import Seed, Settings, explained
 from srpr.settings.pretrainings import FEATURE_SLOTS, on_own_images
-from srpr.settings.sizes import SLOTS
 from srpr.store.compiled import keep_compiled
 from srpr.store.files import write
 from srpr.store.places import output_folder

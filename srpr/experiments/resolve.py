@@ -8,27 +8,28 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import UInt64
 
-from srpr.data.scenes import Scenes
+from srpr.checks.errors import SrprError
+from srpr.core.convolution import map_side
+from srpr.core.scenes import Scenes
+from srpr.core.sizes import EncoderSizes
 from srpr.data.splits import checksums
 from srpr.data.task import Amount, Task, settled
 from srpr.data.tasks import TASKS, generate
-from srpr.errors import SrprError
 from srpr.experiments import local
 from srpr.experiments.choices import Choices
 from srpr.experiments.frozen import Frozen
 from srpr.experiments.own_code import with_own_code
 from srpr.experiments.slots import Pretrained
 from srpr.experiments.steps import new_image_shape, scenes_at_hand, step_of
-from srpr.models.convolution import map_side
-from srpr.models.part import Part
-from srpr.models.parts import encoder_part, extensions_of, host_of, reasoner_part, revisions
+from srpr.parts.lookup import encoder_part, extensions_of, host_of, reasoner_part, revisions
+from srpr.parts.pretraining import pretraining_task
 from srpr.settings import PROFILES, Pretraining, Recipe, Stage1, Stage2
 from srpr.settings.own import OwnPart, name_of
+from srpr.settings.part import Part
 from srpr.settings.pretrainings import LOCAL
-from srpr.settings.sizes import EncoderSizes, convolution_for
+from srpr.settings.recipes import convolution_for
 from srpr.store.encoded import encoded_once
 from srpr.store.runs import Store
-from srpr.training.pretraining import pretraining_task
 
 Stages = tuple[Stage1] | tuple[Stage1, Stage2]
 _ENCODER_SIZES = tuple(EncoderSizes.model_fields)

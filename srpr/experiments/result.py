@@ -14,21 +14,23 @@ import pandas as pd
 from jaxtyping import ArrayLike, Float, Int
 from scipy.special import softmax
 
-from srpr.data.arrays import listed
+from srpr.beyond.pretrained_slots import POOR_REDRAWING
+from srpr.checks.arrays import listed
+from srpr.checks.errors import SrprError, SrprWarning
+from srpr.core.loss import Examples
+from srpr.core.network import Network, by_picture
+from srpr.core.scenes import LabelledScenes, Scenes
+from srpr.core.scoring import answer_logits
 from srpr.data.loaders import load_scenes, needs_reading
-from srpr.data.scenes import LabelledScenes, Scenes
 from srpr.data.task import Task
 from srpr.data.tasks import TASKS, UserData, with_data
 from srpr.data.user_data import Source, TaskScenes, read
-from srpr.errors import SrprError, SrprWarning
 from srpr.experiments import resolve
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.export import export
 from srpr.experiments.inputs import Reading
-from srpr.models.network import Network, by_picture
-from srpr.models.slots.autoencoder import POOR_REDRAWING
+from srpr.parts.stages import evaluation_size
 from srpr.store.runs import Run
-from srpr.training.curriculum import Examples, answer_logits, evaluation_size
 
 Unlabelled = Source | Scenes | ArrayLike | Sequence[str | PathLike[str]]
 _OF_STAGE_1 = ("accuracy", "validation_accuracy", "live_units")

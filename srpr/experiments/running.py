@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
 
+from srpr.checks.errors import SrprError
+from srpr.core.autoencoder import Images
 from srpr.data.task import Task
 from srpr.data.tasks import UserData, with_data
-from srpr.errors import SrprError
 from srpr.experiments import resolve
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.inputs import Reading
@@ -14,7 +15,6 @@ from srpr.experiments.result import Result, warn_if_poor
 from srpr.experiments.shipped import SHIPPED_PROFILE, store_for, take_stages
 from srpr.experiments.slots import Pretrained, slot_run
 from srpr.experiments.stages import load_stage1, load_stage2, train_stage1, train_stage2
-from srpr.models.slots.autoencoder import Images
 from srpr.settings import RunSettings, Stage1
 from srpr.store.compiled import keep_compiled
 from srpr.store.places import output_folder

@@ -6,9 +6,9 @@ A run that is taken is copied to a store of its own and scored there, so it is n
 import filecmp
 
 from srpr import machine
+from srpr.core.network import Network
 from srpr.data.task import Task
 from srpr.experiments.stages import load_stage1, load_stage2, scores
-from srpr.models.network import Network
 from srpr.settings import RunSettings, Stage1, Stage2
 from srpr.store import places
 from srpr.store.runs import Run, Store

@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 from jaxtyping import ArrayLike, UInt8, UInt64
 
-from srpr.analysis.segmentation import all_found, fg_ari
-from srpr.data.scenes import Scenes
+from srpr.beyond.local.found import FoundObjects, ObjectFinder
+from srpr.beyond.local.local_slots import LocalSlots
+from srpr.checks.errors import SrprError, check_choice
+from srpr.core.autoencoder import Images, Segmentation, SlotAutoencoder
+from srpr.core.loop import CHUNK
+from srpr.core.scenes import Scenes
+from srpr.core.segmentation import all_found, fg_ari
 from srpr.data.splits import checksums
 from srpr.data.tasks import DATASETS, generate
 from srpr.data.user_data import fingerprint_of
-from srpr.errors import SrprError, check_choice
-from srpr.models.local.found import FoundObjects, ObjectFinder
-from srpr.models.local.local_slots import LocalSlots
-from srpr.models.slots.autoencoder import Images, Segmentation, SlotAutoencoder
+from srpr.parts.pretraining import pretrain, untrained_slots
 from srpr.settings import PROFILES, Pretraining, pretraining
 from srpr.settings.profiles import BIG_SEED, SHIPPED_SEEDS
 from srpr.settings.schema import Size
 from srpr.store.files import write
 from srpr.store.places import WEIGHTS
 from srpr.store.runs import Checkpoints, Outcome, Run, Store
-from srpr.training.loop import CHUNK
-from srpr.training.pretraining import pretrain, untrained_slots
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -213,7 +213,7 @@ class Pretrained:
 
     def picture(self, images: ArrayLike | None = None) -> "Figure":
         """What each slot finds in a few images: by default, in the first three that it was trained on."""
-        from srpr.data.pixels import as_pixels
+        from srpr.checks.pixels import as_pixels
         from srpr.plots.slots import decomposition  # importing it restyles Matplotlib
 
         shown = list(snapshots(self.run).values())[-1]["images"] if images is None else as_pixels(images)

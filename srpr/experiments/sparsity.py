@@ -9,24 +9,24 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
-from srpr.analysis.heads import HeadRules, Watched
-from srpr.analysis.pairs import PairRule, Pairs, Properties, observe_pairs
-from srpr.analysis.properties import named_objects
-from srpr.analysis.sparsity import Ancillary, attention_maps, observe
+from srpr.beyond.analysis.heads import HeadRules, Watched
+from srpr.beyond.analysis.pairs import PairRule, Pairs, Properties, observe_pairs
+from srpr.beyond.analysis.properties import named_objects
+from srpr.beyond.found_objects import PlaceLast
+from srpr.beyond.local.found import ObjectFinder
+from srpr.beyond.local.looks import widths_of_looks
+from srpr.beyond.reasoners.pair_net import PairNet
+from srpr.checks.errors import SrprError, SrprWarning
+from srpr.core.batching import in_batches
+from srpr.core.layers import POSITION
+from srpr.core.network import Network, by_picture, relation_weights_of
+from srpr.core.sparsity import Ancillary, attention_maps, observe
 from srpr.data.task import Task
 from srpr.data.tasks import UserData
 from srpr.data.user_data import TaskScenes
-from srpr.errors import SrprError, SrprWarning
 from srpr.experiments.inputs import StageInputs, stage_inputs
 from srpr.experiments.result import Result
 from srpr.experiments.subject import Subject, reasoner_name, subject_of
-from srpr.models.batching import in_batches
-from srpr.models.encoders.found_objects import PlaceLast
-from srpr.models.layers import POSITION
-from srpr.models.local.found import ObjectFinder
-from srpr.models.local.looks import widths_of_looks
-from srpr.models.network import Network, by_picture, relation_weights_of
-from srpr.models.reasoners.pair_net import PairNet
 
 _STANDARD_ERRORS = 2  # by which a model must beat the blind guess, for its rules to mean anything
 

@@ -3,28 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
-import jax
 import numpy as np
 
+from srpr.core.loss import Examples
+from srpr.core.network import Network, by_picture, by_scene
+from srpr.core.scoring import LIVE_UNITS, live_units, predict, validator
 from srpr.data.task import SAMPLE_SCENES, Task
 from srpr.experiments.inputs import Reading, StageInputs, stage_inputs
 from srpr.experiments.own_code import signatures
-from srpr.models.build import build_head, build_network
-from srpr.models.network import Network, by_picture, by_scene
-from srpr.models.parts import extensions_of
+from srpr.parts.build import build_network, new_task_mlp
+from srpr.parts.lookup import extensions_of
+from srpr.parts.stages import evaluation_size, loss_of, output_width, train_network, transfer
 from srpr.settings import Stage1, Stage2
 from srpr.store.runs import Checkpoints, Outcome, Run
-from srpr.training.curriculum import (
-    LIVE_UNITS,
-    AnswerLoss,
-    Examples,
-    evaluation_size,
-    live_units,
-    predict,
-    train_network,
-    transfer,
-    validator,
-)
 
 _controls: dict[Stage2, dict[str, float]] = {}  # an untrained network is the same under every penalty
 
@@ -89,9 +80,7 @@ def train_stage1(settings: Stage1, task: Task, slots: Run | None, journal: Check
     easy = task.easy_rows(train) if settings.recipe.easy_start and task.easy else None
     frozen = Reading.of(settings, slots).slots() if settings.extensions else None
     terms = [extension.loss_term(train, data.inputs, frozen) for extension in extensions_of(settings)]
-    loss = AnswerLoss(
-        settings.strength, settings.penalty, tuple(term for term in terms if term), settings.recipe.standardised
-    )
+    loss = loss_of(settings, tuple(term for term in terms if term))
     watch = validator(settings.recipe, _validation(settings, inputs), evaluation_size(settings))
     network, curve = train_network(settings, data, easy, journal, watch, loss, len(shapes["answers"]), chooses)
 
@@ -118,8 +107,7 @@ def train_stage2(settings: Stage2, task: Task, slots: Run | None, source: Networ
         _controls[unpenalised] = _scored(control, first, inputs, "control_")
 
     network, curve = transfer(settings, source, data, journal, **options)
-    picture = by_picture(data.inputs, chooses)[0]
-    (shapes["relations"],) = jax.eval_shape(source.relations, picture, data.questions[0]).shape
+    shapes["relations"] = output_width(source, data, chooses)
     metrics = _scored(network, first, inputs) | _controls[unpenalised] | _live_units(network, first, settings, inputs)
     return Outcome(network.head, curve, metrics, shapes)
 
@@ -143,7 +131,7 @@ def load_stage2(run: Run, source: Network) -> Network:
     """`source`, with the task MLP of a finished stage 2."""
     record = run.record
     shapes = record["shapes"]
-    relations = np.zeros((1, shapes["relations"]))
+    width = shapes["relations"]
     chooses = bool(shapes.get("panels"))
-    head = build_head(Stage2(**record["settings"]), relations, shapes["question"], _answers(shapes), chooses)
-    return replace(source, head=run.load(head))
+    mlp = new_task_mlp(Stage2(**record["settings"]), width, shapes["question"], _answers(shapes), chooses)
+    return replace(source, head=run.load(mlp.on_standardised(np.zeros((1, width)))))

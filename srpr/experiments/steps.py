@@ -11,21 +11,22 @@ from typing import Any, ClassVar
 import numpy as np
 from jaxtyping import Shaped
 
-from srpr.data.scenes import Scenes
+from srpr.beyond.extensions import EXTENSIONS
+from srpr.beyond.local.components import Components
+from srpr.beyond.pretrained_slots import redrawing_problem
+from srpr.checks.errors import SrprError
+from srpr.core.autoencoder import Images
+from srpr.core.scenes import Scenes
+from srpr.core.sizes import EncoderSizes
 from srpr.data.task import Task
-from srpr.errors import SrprError
 from srpr.experiments import local
 from srpr.experiments.choices import Choices
 from srpr.experiments.frozen import TRIAL_SCENES, Frozen
 from srpr.experiments.slots import Pretrained, images_fingerprint, load_slots, pretrained
-from srpr.models.extensions import EXTENSIONS
-from srpr.models.local.components import Components
-from srpr.models.own import code_of
-from srpr.models.slots.autoencoder import Images, redrawing_problem
+from srpr.parts.own import code_of
 from srpr.settings import PROFILES, Pretraining, Recipe, Stage1, pretraining
 from srpr.settings.own import OwnPart
 from srpr.settings.pretrainings import Kind, on_own_images
-from srpr.settings.sizes import EncoderSizes
 from srpr.store.runs import Run
 
 Shape = tuple[int, int]  # the height and width of some images

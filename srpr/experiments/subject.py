@@ -9,16 +9,16 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
+from srpr.checks.errors import SrprError
+from srpr.core.batching import in_batches
+from srpr.core.loss import Examples
+from srpr.core.network import Network, by_picture, by_scene, layers_of
 from srpr.data.task import Task
 from srpr.data.tasks import UserData
 from srpr.data.user_data import TaskScenes
-from srpr.errors import SrprError
 from srpr.experiments.inputs import Inputs, stage_inputs
 from srpr.experiments.result import Result
-from srpr.models.batching import in_batches
-from srpr.models.network import Network, by_picture, by_scene, layers_of
 from srpr.settings import PROFILES
-from srpr.training.curriculum import Examples
 
 _TREE_SCENES = PROFILES["quick"].tree_scenes  # for a network that has no profile
 _TEST_SCENES = 1000  # likewise, if its task generates them

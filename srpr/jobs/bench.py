@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 from srpr.store.places import BENCHMARKS
 from srpr.workers import ONE_THREAD, cores
 

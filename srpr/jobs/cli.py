@@ -10,12 +10,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 from srpr.settings import PROFILES
 from srpr.store.places import NOTEBOOKS, output_folder
 
 if TYPE_CHECKING:
-    from srpr.paper.study import Study
+    from srpr.reports.study import Study
 
 BENCH_CASES = ("predinet", "slot_predinet", "relation_net", "slot_attention")
 _LEAST_SLURM_MINUTES = 3  # a job is stopped 90 seconds before its limit, and up to a minute before that
@@ -40,7 +40,7 @@ def _run(args: argparse.Namespace) -> int:
     from srpr.jobs.runner import run_jobs
     from srpr.jobs.slurm import Cluster
     from srpr.jobs.times import duration
-    from srpr.paper.study import Study
+    from srpr.reports.study import Study
 
     jax.config.update("jax_platforms", "cpu")  # any GPU is for the workers, which do not inherit this
     started = time.monotonic()
@@ -76,9 +76,9 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _print_table1(study: "Study") -> None:
-    from srpr.paper.study import SMOKE_WARNING
-    from srpr.paper.table1 import LEGEND, as_text, summarise
-    from srpr.paper.tables import reference
+    from srpr.reports.study import SMOKE_WARNING
+    from srpr.reports.table1 import LEGEND, as_text, summarise
+    from srpr.reports.tables import reference
 
     if study.profile == "smoke":
         print(f"\nThis was a {SMOKE_WARNING}.")

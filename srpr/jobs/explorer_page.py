@@ -9,13 +9,13 @@ import numpy as np
 from jinja2 import StrictUndefined, Template
 from PIL import Image
 
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 from srpr.experiments.explorer import Inside
 from srpr.experiments.loading import load
 from srpr.experiments.running import store_of
-from srpr.paper.study import Study
 from srpr.plots.head import HOW_TO_READ, PICTURES_KEY, SIDES, HeadView
 from srpr.plots.scenes import Picture
+from srpr.reports.study import Study
 
 _SCENES = 4
 _HEADS = 3

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 import nbformat
 
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 from srpr.store.files import write
 from srpr.store.places import NOTEBOOKS, NUMBERED, REFERENCE
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import nbformat
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
-from srpr.errors import SrprError, check_choice
+from srpr.checks.errors import SrprError, check_choice
 from srpr.settings import PROFILES
 from srpr.settings.profiles import Profile
 from srpr.store.places import NUMBERED

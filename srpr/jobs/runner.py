@@ -10,15 +10,15 @@ import papermill
 from filelock import FileLock, Timeout
 
 from srpr import machine
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 from srpr.experiments.shipped import SHIPPED_PROFILE
 from srpr.jobs.execute import PARAMETERS, for_papermill, outcome_file
 from srpr.jobs.local import LocalWorkers
 from srpr.jobs.plan import Job
 from srpr.jobs.slurm import Cluster, SlurmWorkers, check_cluster
 from srpr.jobs.times import WHOLE, duration, longest_first, recorded_times
-from srpr.paper import tables
-from srpr.paper.rows import authors_column_patterns
+from srpr.reports import tables
+from srpr.reports.rows import authors_column_patterns
 from srpr.store.files import write
 from srpr.store.runs import Store
 

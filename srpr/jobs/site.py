@@ -15,7 +15,7 @@ import nbformat
 from nbformat.v4 import new_markdown_cell, new_notebook
 from sphinx.cmd.build import build_main
 
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 from srpr.jobs.explorer_page import explorer_html
 from srpr.jobs.lab import drop_widgets
 from srpr.jobs.links import (
@@ -28,7 +28,7 @@ from srpr.jobs.links import (
     seed_of,
     without_seed,
 )
-from srpr.paper.study import SMOKE_WARNING, Study
+from srpr.reports.study import SMOKE_WARNING, Study
 from srpr.store.files import write
 from srpr.store.places import NOTEBOOKS, NUMBERED, PACKAGE, REFERENCE
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
-from srpr.errors import SrprError, check_choice
+from srpr.checks.errors import SrprError, check_choice
 from srpr.jobs.execute import execute, outcome_file
 from srpr.jobs.plan import Job
 from srpr.workers import ONE_THREAD

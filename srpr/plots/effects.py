@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from srpr.analysis.effects import Effect
+from srpr.beyond.analysis.effects import Effect
 from srpr.plots.style import WIDEST, panels
 
 _LONGEST_LINE = 44  # characters of a name. More would leave the bars no room

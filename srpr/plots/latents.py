@@ -7,8 +7,8 @@ import pandas as pd
 from jaxtyping import Float, UInt8
 from matplotlib.figure import Figure
 
-from srpr.analysis.contours import find_blob, stretched
-from srpr.analysis.latents import Labelled
+from srpr.core.contours import find_blob, stretched
+from srpr.core.latents import Labelled
 from srpr.plots.style import PALETTE, WIDEST, fitted, panels
 
 _TRUE = "#56b4e9"  # the colour of an object's true centre

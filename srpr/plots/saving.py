@@ -8,7 +8,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from srpr.errors import SrprError, check_choice
+from srpr.checks.errors import SrprError, check_choice
 
 FORMATS = ("png", "pdf", "svg")
 _REAL_FONTS: Any = {"pdf.fonttype": 42, "svg.fonttype": "none"}  # TrueType, which publishers accept; and text as text

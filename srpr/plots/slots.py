@@ -8,8 +8,8 @@ import pandas as pd
 from jaxtyping import Float, UInt8
 from matplotlib.figure import Figure
 
-from srpr.models.local.found import FoundObjects, ObjectFinder
-from srpr.models.slots.autoencoder import Segmentation
+from srpr.beyond.local.found import FoundObjects, ObjectFinder
+from srpr.core.autoencoder import Segmentation
 from srpr.plots.scenes import HEAT, OWNER_COLOURS, by_owner, gallery
 from srpr.plots.style import WIDEST, panels
 

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from srpr.analysis.summary import summary
+from srpr.beyond.analysis.summary import summary
 from srpr.plots.style import PALETTE, panels, plain_text
 
 _GROUP_WIDTH = 0.6  # of the space between two ticks

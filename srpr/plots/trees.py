@@ -10,8 +10,8 @@ from jaxtyping import Float
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from srpr.analysis.sparsity import MAX_ALPHA, Ancillary
-from srpr.analysis.trees import AncillaryTree
+from srpr.core.sparsity import MAX_ALPHA, Ancillary
+from srpr.core.trees import AncillaryTree
 from srpr.plots.style import PALETTE, WIDEST, panels
 
 _STYLES = ("-", "--", ":", "-.")

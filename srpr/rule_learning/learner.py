@@ -13,9 +13,9 @@ from scipy.stats import binom
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from srpr.data.arrays import as_array, check_length, check_whole, pieces_of
-from srpr.data.pixels import FEWEST_PANELS, check_numbers, check_shape, full_scale, has_panels, to_bytes
-from srpr.errors import SrprError, SrprWarning
+from srpr.checks.arrays import as_array, check_length, check_whole, pieces_of
+from srpr.checks.errors import SrprError, SrprWarning
+from srpr.checks.pixels import FEWEST_PANELS, check_numbers, check_shape, full_scale, has_panels, to_bytes
 from srpr.rule_learning.decisions import Decisions, search_decisions
 from srpr.rule_learning.odd_one import OddOne, search_odd_one
 from srpr.rule_learning.tables import Scenes, table_of, tables_of

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
 from scipy import ndimage
 
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 from srpr.rule_learning.silhouettes import Silhouette, silhouette_of
 
 MAX_OBJECTS = 40

@@ -8,7 +8,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 from jaxtyping import Float, UInt8
 
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 from srpr.rule_learning.matches import mismatches_of
 from srpr.rule_learning.measures import Measured, measure
 from srpr.rule_learning.objects import Picture, find_objects, has_patches, without_frame

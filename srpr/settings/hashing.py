@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from srpr.settings.base import Settings
+from srpr.checks.settings import Settings
 
 # Format 1 hashes these tasks together with the name of their generator. A new task needs no line here.
 FORMAT_1_DATASETS = {

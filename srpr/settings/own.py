@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from srpr.settings.base import Settings
+from srpr.checks.settings import Settings
 
 _LONGEST_NAME = 40
 _PLAIN = bool | int | float | str | tuple | None  # values whose text says all that there is to say of them

@@ -3,9 +3,9 @@
 from math import sqrt
 from typing import Literal
 
-from srpr.settings.recipes import FEW_STEPS
-from srpr.settings.schema import Backbone, Local, Pointwise, Pretraining, Schedule, SpriteLoss
-from srpr.settings.sizes import convolution_for
+from srpr.core.schedule import Schedule
+from srpr.settings.recipes import FEW_STEPS, convolution_for
+from srpr.settings.schema import Backbone, Local, Pointwise, Pretraining, SpriteLoss
 
 Kind = Literal["small", "big", "better", "random_start"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from srpr.errors import check_choice
+from srpr.checks.errors import check_choice
 from srpr.settings import pretrainings, recipes
 from srpr.settings.pretrainings import Kind
 from srpr.settings.schema import Pretraining, Recipe, Size

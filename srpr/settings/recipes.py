@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from srpr.settings.schema import Plateau, Recipe
+from srpr.core.schedule import Plateau
+from srpr.core.sizes import STRIDE
+from srpr.settings.schema import Recipe
 
 
 @dataclass(frozen=True)
@@ -141,3 +143,19 @@ PAPER = Recipes(
         Where({"learning_rate": 1e-4}, reasoners=_RELATION_NET),
     ),
 )
+
+_SIDES_OF_TABLE_3 = range(36, 76)  # pixels: the images that its convolution was made for
+_FEWEST_STRIDES = 6  # across an image; with `_MOST_STRIDES`, as in those images
+_MOST_STRIDES = 12
+
+
+def convolution_for(height: int, width: int) -> dict[str, int]:
+    """Table 3's kernel and stride, scaled where that would give a far finer or coarser map than the paper's."""
+    longer = max(height, width)
+    if longer in _SIDES_OF_TABLE_3:
+        stride = STRIDE
+    elif longer < _SIDES_OF_TABLE_3.start:
+        stride = max(1, longer // _FEWEST_STRIDES)
+    else:
+        stride = longer // _MOST_STRIDES
+    return {"kernel": min(2 * stride, height, width), "stride": stride}

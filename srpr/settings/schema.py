@@ -5,11 +5,12 @@ from typing import Any, Literal, Self
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from srpr.errors import SrprError
-from srpr.settings.base import Seed, Settings, Share, Widths
+from srpr.checks.errors import SrprError
+from srpr.checks.settings import Seed, Settings, Share, Widths
+from srpr.core.schedule import Schedule
+from srpr.core.sizes import HEADS, RELATIONS, EncoderSizes
 from srpr.settings.hashing import FORMAT_1_DATASETS, digest
 from srpr.settings.own import OwnPart, name_of
-from srpr.settings.sizes import HEADS, RELATIONS, EncoderSizes
 
 # Raise a number when the maths behind it changes. That renames the runs that used it, so none is reused stale.
 # These are shared by many parts. A part or a task carries its own `revision`.
@@ -22,33 +23,6 @@ _LONGEST_IN_LABEL = 24  # characters of a task's name
 
 def _for_folder(name: str) -> str:
     return re.sub(r"[^\w.+-]", "_", name)[:_LONGEST_IN_LABEL]
-
-
-class Plateau(Settings):
-    """A rule that ends training once validation accuracy has levelled off. `srpr.training.schedule` applies it."""
-
-    check_every: PositiveInt  # steps
-    least_steps: PositiveInt
-    least_gain: PositiveFloat  # points, from doubling the steps
-    least_accuracy: NonNegativeFloat  # a run that rests below this may yet learn more, so it goes on
-    keeps_best: bool = False  # whether the run ends with the weights of its best check, and not with its last
-
-
-class Schedule(Settings):
-    """How long and how fast to train. `half_life` replaces the final linear fall of the learning rate.
-
-    `piece` takes a batch's gradient about that many scenes at a time, which keeps the work in the processor's cache.
-    """
-
-    steps: PositiveInt
-    batch_size: PositiveInt
-    learning_rate: PositiveFloat
-    warmup: PositiveInt
-    optimiser: Literal["adam", "soap"]
-    weight_decay: NonNegativeFloat = 0.0
-    half_life: NonNegativeInt = 0
-    piece: PositiveInt | None = None
-    plateau: Plateau | None = None  # with this rule, `steps` is only the limit
 
 
 class Recipe(Schedule, EncoderSizes):
@@ -110,7 +84,7 @@ class RunSettings(Settings):
 
 
 class SpriteLoss(Settings):
-    """The terms of the sprite decoder's loss. `srpr.models.slots.decoders` explains each."""
+    """The terms of the sprite decoder's loss. `srpr.core.decoders` explains each."""
 
     colour_noise: PositiveFloat
     outliers: PositiveFloat
@@ -126,14 +100,14 @@ class Pointwise(Settings):
 
 
 class Local(Settings):
-    """What `local_sa` takes its objects to be like. `srpr.models.local.survey` measures both."""
+    """What `local_sa` takes its objects to be like. `srpr.beyond.local.survey` measures both."""
 
     object_size: PositiveFloat  # pixels
     by_colour: bool  # whether a change of colour marks a new object
 
 
 class Backbone(Settings):
-    """A frozen network whose features the slots redraw, as `srpr.models.slots.feature_slots` explains."""
+    """A frozen network whose features the slots redraw, as `srpr.beyond.feature_slots` explains."""
 
     name: str
     fingerprint: str

@@ -14,7 +14,7 @@ import jax
 import numpy as np
 
 from srpr import machine
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 from srpr.store.files import write
 from srpr.store.places import PACKAGE, cache_folder, shrink_caches
 

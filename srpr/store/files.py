@@ -16,7 +16,7 @@ import safetensors
 import safetensors.numpy
 from filelock import AcquireReturnProxy, FileLock
 
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 
 Tree = TypeVar("Tree")
 # Some stores name the weights of a user's own part with a further level, as in "reasoner.weights.mlp".

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
 
 PACKAGE = Path(__file__).resolve().parents[1]
 _INSTALLED = (PACKAGE / "notebooks").is_dir()  # a wheel carries the notebooks and results inside the package

@@ -13,12 +13,13 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt, TypeAdapter
 
 from srpr import machine
-from srpr.errors import SrprError
+from srpr.checks.errors import SrprError
+from srpr.core.loop import State
+from srpr.core.schedule import Curve
 from srpr.progress import progress_bar
 from srpr.settings import RunSettings
 from srpr.store.files import Tree, load_weights, locked, save_weights, write
 from srpr.store.records import check_record
-from srpr.training.loop import Curve, State
 
 FORMAT = 1
 _PROGRESS_SECONDS = 1  # between two reports of a run's step

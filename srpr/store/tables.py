@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from srpr.analysis.summary import SHIPPED_RUN
-from srpr.data.labels import without_slips
+from srpr.beyond.analysis.summary import SHIPPED_RUN
+from srpr.checks.errors import SrprError
+from srpr.checks.labels import without_slips
 from srpr.data.sheets import read_rows
 from srpr.data.tasks import BENCHMARKS
-from srpr.errors import SrprError
-from srpr.models.parts import TABLES
+from srpr.parts.tables import TABLES
 from srpr.settings import PROFILES
 from srpr.store.files import write
 

@@ -12,13 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 
 import srpr
-from srpr.models.attention import Training
-from srpr.models.build import build_head, build_network
-from srpr.models.extensions.better_slots import improved
-from srpr.models.penalties import entropy, l1
-from srpr.models.slots.slot_attention import Pixels
+from srpr.beyond.extensions.better_slots import improved
+from srpr.core.priors import Training, entropy, l1
+from srpr.core.slot_attention import Pixels
+from srpr.parts.build import build_network, new_task_mlp
+from srpr.parts.pretraining import untrained_slots
 from srpr.settings import pretraining
-from srpr.training.pretraining import untrained_slots
 
 SCENES = 8
 NUDGE = 0.02  # moves every weight off its start, so that one which starts at zero hides nothing behind it
@@ -119,7 +118,7 @@ def network(fields):
 
 def stage2_head():
     relations = noise("relations", (SCENES, 192))
-    head = build_head(srpr.Experiment(profile="cpu").stage2(), relations, 3)
+    head = new_task_mlp(srpr.Experiment(profile="cpu").stage2(), relations.shape[-1], 3).on_standardised(relations)
     return measured(head, lambda model: {"logits": model(jnp.asarray(relations[0]), jnp.eye(3))})
 
 

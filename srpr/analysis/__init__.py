@@ -1,1 +1,0 @@
-"""Measures of trained models. Nothing here trains a network."""

@@ -1,1 +1,0 @@
-"""Slot Attention, with its feature maps and its decoders."""

@@ -1,0 +1,239 @@
+"""How a claim is judged: the rows that it reads, the comparison's effects, and the verdict that follows."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from srpr.beyond.analysis.effects import Effect, seed_means, weakest
+from srpr.plots.effects import intervals
+from srpr.reports import tables
+from srpr.reports.scales import SWEPT
+from srpr.reports.study import Study, rows_of
+from srpr.reports.table1 import STUCK_BELOW
+from srpr.settings import PROFILES
+from srpr.store.tables import Row
+
+NOT_TESTED = "not tested"
+_TABLES = ("table1", "readings", "misses", "sweeps", "slots", "extensions")
+
+
+def by_seed(rows: pd.DataFrame, measure: str, **which: Any) -> pd.Series:
+    """Each seed's `measure`, in the rows whose columns have these values.
+
+    A tuple of values is averaged over. A seed counts only if it has them all, so that seeds stay comparable.
+    """
+    if rows.empty:
+        return pd.Series(dtype=float)
+    choices = [value if isinstance(value, tuple) else (value,) for value in which.values()]
+    parts = [seed_means(rows, measure, **dict(zip(which, values, strict=True))) for values in product(*choices)]
+    return pd.Series(pd.concat(parts, axis=1).mean(axis=1, skipna=False)).dropna()
+
+
+def is_stuck(rows: pd.DataFrame) -> pd.Series:
+    """Whether each run never learned stage 1, as far as its table tells."""
+    if "stage1_accuracy" not in rows:
+        return pd.Series(False, rows.index)
+    is_curriculum = ~rows["benchmark"].str.startswith("soc")  # Sort-of-CLEVR has one stage, and another chance level
+    return pd.Series(is_curriculum & (rows["stage1_accuracy"] < STUCK_BELOW))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One profile's results. A table that it lacks is empty.
+
+    Args:
+        profile: Whose they are.
+        tables: By name.
+        captions: By name, where each table comes from.
+        positions: Whether the sweep is read for the PrediNets that report positions, as Table 1's do.
+    """
+
+    profile: str
+    tables: Mapping[str, pd.DataFrame]
+    captions: Mapping[str, str] = field(default_factory=dict)
+    positions: bool = True
+
+    @classmethod
+    def of(cls, study: Study, profile: str) -> Self:
+        """A profile's rows: the study's own if it has enough of them, and otherwise the committed ones."""
+        found = {name: rows_of(study, name, profile, whole=True) for name in _TABLES}
+        return cls(
+            profile,
+            tables={name: rows for name, (rows, _) in found.items()},
+            captions={name: caption for name, (_, caption) in found.items()},
+        )
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        """A table's plain rows. Runs with positions and runs without are never given together."""
+        rows = tables.plain(self.tables.get(name, pd.DataFrame()))
+        if name != "sweeps":
+            return rows
+        has_positions = rows["positions"] if "positions" in rows else pd.Series(True, rows.index)
+        return rows.loc[has_positions == self.positions]
+
+    def without_positions(self) -> Self:
+        """The same, but for the sweep's PrediNets that report their relations alone."""
+        return replace(self, positions=False)
+
+    def without_stuck_runs(self) -> Self:
+        """The same, less the runs that never learned stage 1."""
+        kept = {name: rows.loc[~is_stuck(rows)] for name, rows in self.tables.items()}
+        return replace(self, tables=kept)
+
+    def sweep_runs(self, benchmark: str = "bc_cp") -> pd.DataFrame:
+        """The sweep's rows for one curriculum, of the CNN PrediNet and the SA Slot PrediNet."""
+        rows = self["sweeps"]
+        if rows.empty:
+            return pd.DataFrame(columns=pd.Index([*tables.KEYS["sweeps"], "validation_accuracy"]))
+        is_swept = pd.MultiIndex.from_frame(rows.loc[:, ["encoder", "reasoner"]]).isin(SWEPT)
+        return rows.loc[is_swept & (rows["benchmark"] == benchmark)]
+
+    def swept(
+        self,
+        measure: str,
+        encoders: str | tuple[str, ...],
+        attention: str = "softmax",
+        penalty: str = "none",
+        benchmark: str = "bc_cp",
+        highest: str = "strength",
+    ) -> pd.Series:
+        """Each seed's `measure` under one prior, averaged over the encoders.
+
+        Where a model has several strengths of the penalty, it takes the one at which the column `highest` is highest.
+        """
+        rows = self.sweep_runs(benchmark)
+        rows = rows.loc[(rows["attention"] == attention) & (rows["penalty"] == penalty)]
+        score = rows.groupby(["encoder", "strength"])[highest].transform("mean")
+        is_chosen = score == score.groupby(rows["encoder"]).transform("max")
+        return by_seed(rows.loc[is_chosen], measure, encoder=encoders)
+
+    def effect(self, name: str, values: pd.Series, encoders: str | Sequence[str], **options: Any) -> Effect:
+        """An `Effect`. If slots are among its encoders, the seeds that share a pretraining are one cluster."""
+        reads_slots = "sa" in ([encoders] if isinstance(encoders, str) else encoders)
+        pretrainings = values.index.to_series().map(PROFILES[self.profile].pretraining_seed)
+        return Effect(name, values, clusters=pretrainings if reads_slots else None, **options)
+
+
+class Finding(NamedTuple):
+    """What a comparison finds.
+
+    Args:
+        effects: The parts that decide the verdict.
+        unit: Of the effects.
+        aside: Other effects, for context.
+        lacks: What these models lack that the claim needs, if anything. The claim is then not tested.
+    """
+
+    effects: Sequence[Effect]
+    unit: str = "points of accuracy"
+    aside: Sequence[Effect] = ()
+    lacks: str = ""
+
+    @property
+    def why_not_tested(self) -> str:
+        """It is empty if the claim was tested."""
+        fewest = min(len(effect.independent) for effect in self.effects)
+        if fewest == 0:
+            return "the runs that it needs have not been made"
+        if self.lacks:
+            return self.lacks
+        return "one seed gives no interval" if fewest == 1 else ""
+
+    @property
+    def verdict(self) -> str:
+        """That of its weakest part, or "not tested"."""
+        return NOT_TESTED if self.why_not_tested else weakest(self.effects).verdict
+
+
+def _measured(effects: Iterable[Effect], label: str = "") -> list[Effect]:
+    return [effect._replace(name=label + effect.name) for effect in effects if len(effect.independent)]
+
+
+def _numbers(effect: Effect | None) -> Row:
+    """An effect with its interval, as far as its seeds give them."""
+    if effect is None or not len(effect.independent):
+        return {"effect": None, "low": None, "high": None, "seeds": 0, "clusters": 0}
+    clusters = len(effect.independent)
+    low, high = effect.interval if clusters > 1 else (None, None)
+    return {"effect": effect.mean, "low": low, "high": high, "seeds": effect.by_seed.count(), "clusters": clusters}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One of the paper's claims, and how it is tested.
+
+    Args:
+        number: Its place in the paper's order.
+        text: What it says.
+        compare: The comparison.
+        table: The table that this mainly reads.
+        filter: Which of its rows, in words.
+        pooling: What is averaged before the seeds are compared, in words.
+        confidence: Of its intervals.
+    """
+
+    number: int
+    text: str
+    compare: Callable[[Evidence], Finding]
+    table: str
+    filter: str
+    pooling: str
+    confidence: float = 0.95
+
+    def finding(self, evidence: Evidence) -> Finding:
+        """What the comparison finds, with intervals of this claim's confidence."""
+        found = self.compare(evidence)
+        effects = [effect._replace(confidence=self.confidence) for effect in found.effects]
+        aside = [effect._replace(confidence=self.confidence) for effect in found.aside]
+        return found._replace(effects=effects, aside=aside)
+
+    def row(self, evidence: Evidence) -> Row:
+        """Its row of claims.csv: the verdict, its weakest part, and that part without the stuck runs."""
+        found = self.finding(evidence)
+        is_measured = len(_measured(found.effects)) == len(found.effects)
+        deciding = weakest(found.effects) if is_measured else None
+        row = {"profile": evidence.profile, "number": self.number, "claim": f"C{self.number}", "text": self.text}
+        row |= {"verdict": found.verdict, "why_not_tested": found.why_not_tested, "unit": found.unit}
+        row |= {"comparison": deciding and deciding.name, "margin": deciding and deciding.margin}
+        row |= _numbers(deciding) | {"confidence": self.confidence}
+        row |= {"table": self.table, "filter": self.filter, "pooling": self.pooling}
+        row["uncorrected_verdict"] = self.compare(evidence).verdict
+
+        learned = self.finding(evidence.without_stuck_runs())
+        same_part = next((part for part in learned.effects if part.name == row["comparison"]), None)
+        row["learned_verdict"] = learned.verdict
+        row |= {f"learned_{name}": value for name, value in _numbers(same_part).items()}
+        if self.table == "sweeps":
+            row["verdict_without_positions"] = self.finding(evidence.without_positions()).verdict
+        return row
+
+    def parts(self, evidence: Evidence) -> pd.DataFrame:
+        """Each deciding part's numbers and verdict, with the independent seeds that would settle an unclear one."""
+        parts = {}
+        for effect in _measured(self.finding(evidence).effects):
+            needed = (effect.seeds_to_settle or "over 10,000") if effect.verdict == "unclear" else ""
+            parts[effect.name] = _numbers(effect) | {"verdict": effect.verdict, "seeds to settle it": needed}
+        return pd.DataFrame.from_dict(parts, orient="index")
+
+    def figure(self, evidences: Sequence[Evidence]) -> Figure | None:
+        """The deciding effects in thick bars, and the others in thin ones. It is None if nothing was measured."""
+        thick = []
+        thin = []
+        for evidence in evidences:
+            found = self.finding(evidence)
+            if found.why_not_tested:
+                thin += _measured(found.effects, f"{evidence.profile}, no test: ")
+            else:
+                thick += _measured(found.effects, f"{evidence.profile}: ")
+            learned = zip(found.effects, self.finding(evidence.without_stuck_runs()).effects, strict=True)
+            with_fewer_seeds = [new for old, new in learned if new.by_seed.count() < old.by_seed.count()]
+            thin += _measured(with_fewer_seeds, f"{evidence.profile}, no stuck runs: ")
+            if self.table == "sweeps":
+                without = self.finding(evidence.without_positions())
+                thin += _measured(without.effects, f"{evidence.profile}, no positions: ")
+            thin += _measured(found.aside, f"{evidence.profile}: ")
+        return intervals(thick, self.finding(evidences[0]).unit, thin) if thick or thin else None

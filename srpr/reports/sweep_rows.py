@@ -1,0 +1,51 @@
+"""A result as a row of the sparsity sweep."""
+
+import numpy as np
+
+from srpr.core.sparsity import large_share
+from srpr.experiments.experiment import Experiment
+from srpr.experiments.result import Result
+from srpr.experiments.sparsity import ancillary, relation_weights
+from srpr.reports.rows import identity, identity_of, variant
+from srpr.settings import PROFILES
+from srpr.settings.schema import REVISIONS
+from srpr.store.tables import Row
+
+_SWEPT = ("positions", "attention", "penalty", "strength")
+_ACCURACIES = ("accuracy", "validation_accuracy", "stage1_accuracy", "control_accuracy")
+
+
+def _swept(experiment: Experiment) -> Row:
+    return {
+        "positions": experiment.recipe.get("positions", True),
+        "attention": str(experiment.attention),
+        "penalty": str(experiment.penalty),
+        "strength": experiment.strength,
+        "trees": f"r{REVISIONS['trees']}n{PROFILES[experiment.profile].tree_scenes}",
+    }
+
+
+def sweep_identity(experiment: Experiment) -> Row:
+    """The columns that say which experiment a row of the sweep is from, and how its trees were fitted."""
+    fingerprints = [task.fingerprint for task in experiment.tasks]
+    which = identity(experiment) | variant(experiment, fingerprints, besides=_SWEPT) | _swept(experiment)
+    del which["pretraining"]  # the hash settles it, and a row that lacks the column is still this experiment's
+    return which
+
+
+def sweep_row(result: Result) -> Row:
+    """Accuracies, the tree measures, and how sparse the attention and the weights are themselves."""
+    trees = ancillary(result)
+    weight = relation_weights(result)
+    test = trees.test
+    exact = (test.pairs[:, :, 0] - test.pairs[:, :, 1]) @ weight
+    measures = trees.measures() | {
+        "delta_hard": trees.accuracy - trees.accuracy_with(exact),
+        "peak_attention": test.peaks.mean(),
+        "large_weights": large_share(weight),
+        "mean_weight": np.abs(weight).mean(),
+        "mean_feature": np.abs(test.pairs).mean(),
+    }
+    row = identity_of(result, besides=_SWEPT) | _swept(result.experiment)
+    row |= {name: result.metrics.get(name) for name in _ACCURACIES}
+    return row | {name: round(float(value), 4) for name, value in measures.items()} | {"seconds": result.seconds}

@@ -1,1 +1,0 @@
-"""The training loop, pretraining, and the two-stage curriculum."""

@@ -1,5 +1,8 @@
 """Appendix A: the big feature map, both matchings, the boosted read-out and DCI."""
 
+import sys
+import warnings
+
 import jax
 import numpy as np
 import pytest
@@ -11,6 +14,8 @@ from srpr.core.latents import Labelled, collect, label, linear_position, positio
 from srpr.core.slot_attention import DenseFeatureMap, positions
 from srpr.data.tasks import generate
 from srpr.experiments.slots import quality
+from srpr.plots.latents import hinton
+from srpr.plots.style import as_png
 
 EYE = np.eye(5)
 
@@ -112,6 +117,20 @@ def test_planted_factors_are_found_and_noise_is_not():
     assert (accuracy[["x", "y", "shape"]] > 95).all() and accuracy["colour"] < 58
     assert position_latents(importance) == [4, 1] and importance["shape"][[2, 3]].sum() > 0.99
     assert linear_position(train, test, [4, 1]) == pytest.approx(100) and linear_position(train, test, [0, 5]) < 2
+
+
+def test_the_read_out_keeps_the_warning_filters_and_its_figure_raises_no_warning():
+    slots = np.random.default_rng(0).normal(size=(60, 32))
+    labelled = Labelled(slots, dict.fromkeys(["x", "y", "shape"], 1.0 * (slots[:, :1] > 0)), np.ones(60))
+    filters = list(warnings.filters)
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)  # any threads then take turns as often as on busy cores
+    try:
+        importance = read_out(labelled, labelled).importance
+    finally:
+        sys.setswitchinterval(usual)
+    assert warnings.filters == filters
+    assert as_png(hinton({"a model": importance})).startswith(b"\x89PNG")
 
 
 def test_the_dense_map_is_a_convolution_at_stride_1_and_its_samples_are_its_cells():

@@ -5,14 +5,11 @@ a slot, and from which of its dimensions.
 """
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from jaxtyping import Float, Int
-from joblib import cpu_count
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import pairwise_distances_argmin, r2_score
@@ -154,8 +151,9 @@ def _boost(train: Labelled, test: Labelled, factor: str) -> tuple[float, Float[n
 def read_out(train: Labelled, test: Labelled) -> Readout:
     """Fit boosted trees for each factor on `train`, and see on `test` how well they read it, and from which latents."""
     factors = [factor for factor in FACTORS if factor in train.factors]
-    with ThreadPoolExecutor(cpu_count(), initializer=threadpool_limits, initargs=(1, "openmp")) as one_a_core:
-        scores, importances = zip(*one_a_core.map(partial(_boost, train, test), factors), strict=True)
+    # Each fit rewrites the process's warning filters and restores them, so fits on several threads would lose them.
+    with threadpool_limits(1, "openmp"):
+        scores, importances = zip(*(_boost(train, test, factor) for factor in factors), strict=True)
     return Readout(pd.Series(scores, factors), pd.DataFrame(np.transpose(importances), columns=pd.Index(factors)))
 
 

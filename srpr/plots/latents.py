@@ -27,7 +27,8 @@ def hinton(importances: Mapping[str, pd.DataFrame]) -> Figure:
         axis.set(title=title, ylim=(importance.shape[1] - 0.4, -0.6), xticks=range(1, len(importance) + 1))
     axes[-1, 0].set_xlabel("latent")
     axes[-1, 0].tick_params("x", labelsize=8)
-    key = {f"{share:.0%}": axes[0, 0].scatter([], [], _FULL_SQUARE * share, PALETTE[0], "s") for share in (0.1, 0.5, 1)}
+    in_key = {f"{share:.0%}": _FULL_SQUARE * share for share in (0.1, 0.5, 1)}
+    key = {text: axes[0, 0].scatter([], [], s=area, marker="s", c=PALETTE[0]) for text, area in in_key.items()}
     figure.legend(key.values(), key, title="share of a factor's importance", loc="outside upper center", ncols=len(key))
     return figure
 

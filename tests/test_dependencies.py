@@ -12,6 +12,8 @@ import nbformat
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 NAMED_ONLY = {"furo", "myst-nb", "ipykernel", "jupyterlab"}  # in Sphinx's settings, or in a command
+# The lock leaves out most extras, and Python knows whose a module is only once that is installed.
+NAMED_OTHERWISE = {"skimage": ["scikit-image"]}
 
 
 def name_of(requirement):
@@ -33,7 +35,7 @@ def test_what_is_imported_is_declared_and_what_is_required_is_used():
     modules = set(imported_modules())
     assert not [module for module in modules if module.startswith("jax._src")]
     libraries = {module.partition(".")[0] for module in modules} - {"srpr", *sys.stdlib_module_names}
-    providers = packages_distributions()
+    providers = packages_distributions() | NAMED_OTHERWISE
     imported = {name_of(providers.get(library, [library])[0]) for library in libraries}
     required = set(map(name_of, PROJECT["dependencies"]))
     optional = {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Every table and figure: ./run_all.sh --profile quick. The options are those of `srpr run`; see --help.
+# Replicate every table and figure of the paper, which takes hours. For a first look, add --profile quick.
+# The options are those of `srpr run`; see --help.
 set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
 . "$root/scripts/environment.sh"

@@ -2,7 +2,7 @@
 
 It takes whatever has finished, so a long run can be committed in parts. The rows say which profile the folder holds.
 They join that profile's tables in results/, and its pretrained Slot Attention joins srpr/weights/. With --runs, the
-folder is one in which all of the quick profile was trained, and its runs take the place of those in srpr/trained/.
+folder is that of `srpr run --profile quick --all`, and its runs take the place of those in srpr/trained/.
 """
 
 import argparse
@@ -104,13 +104,13 @@ def publish(out: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out", nargs="?", help="default: outputs/cpu, or outputs/quick with --runs")
+    parser.add_argument("out", nargs="?", help="default: outputs/faithful, or outputs/quick with --runs")
     parser.add_argument("--runs", action="store_true", help="ship its trained runs, in place of publishing its rows")
     args = parser.parse_args()
     try:
         if args.runs:
             publish_runs(Store(output_folder(args.out, SHIPPED_PROFILE) / "store"), TRAINED)
         else:
-            publish(output_folder(args.out, FIRST_PROFILE))
+            publish(output_folder(args.out, "faithful"))
     except SrprError as error:
         sys.exit(f"publish: {error}")

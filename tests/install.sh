@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Install the last commit from a wheel and from a git URL, each into a clean environment, and run the smoke profile.
-# It needs a package index. `tests/install.sh wheel` or `git` does one of the two, and any further arguments go to
-# `srpr run`. With SRPR_LOCKED=1 the libraries are those of requirements.lock, and otherwise the newest that are allowed.
+# It needs a package index. `tests/install.sh wheel` or `git` does one of the two. Any further arguments go to
+# `srpr run`, in place of --all.
+# With SRPR_LOCKED=1 the libraries are those of requirements.lock, and otherwise the newest that are allowed.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 ways=${1:-wheel git}
+[ $# -gt 1 ] || set -- "$ways" --all
 work=$(mktemp -d "${TMPDIR:-/tmp}/srpr install.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 unset PYTHONPATH

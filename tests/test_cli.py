@@ -18,8 +18,18 @@ from tests.link_checks import broken_links
 from tests.notebook_stubs import PARAMETERS, SRPR, TRAIN, WAIT, wait_until, write_notebook
 
 
-def srpr(*arguments):
-    return subprocess.run([*SRPR, *map(str, arguments)], capture_output=True, text=True, check=False)
+@pytest.fixture
+def srpr(capsys):
+    """The command, in this process, which has already imported all that it needs."""
+
+    def call(*arguments):
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        return subprocess.CompletedProcess(arguments, status, *capsys.readouterr())
+
+    return call
 
 
 @pytest.mark.parametrize(
@@ -29,6 +39,7 @@ def srpr(*arguments):
         (["--seeds", "-1"], "0 or more"),
         (["--seeds", "x"], "0 or more"),
         (["--only", "42"], "00, 01, 02"),
+        (["--only", "03", "--all"], "not allowed with"),
         (["--jobs", "0"], "1 or more"),
         (["--steps", "3"], "--seeds"),
         (["--slurm-qos", "long"], "need --slurm"),
@@ -36,23 +47,40 @@ def srpr(*arguments):
         (["--out", REFERENCE], "srpr's own files"),
     ],
 )
-def test_bad_arguments_are_refused_before_any_work(tmp_path, arguments, message):
+def test_bad_arguments_are_refused_before_any_work(srpr, tmp_path, arguments, message):
     done = srpr("run", "--out", tmp_path, *arguments)
     assert done.returncode == 2 and message in done.stderr and "Traceback" not in done.stderr
     assert not list(tmp_path.iterdir())
 
 
-def test_a_notebook_that_lacks_a_parameter_is_refused(tmp_path):
+def test_the_program_exits_with_the_commands_status_and_no_traceback(tmp_path):
+    done = subprocess.run([*SRPR, "run", "--out", tmp_path, "--only", "42"], capture_output=True, text=True)
+    assert done.returncode == 2 and "00, 01, 02" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_bare_run_is_the_replication_and_first_says_how_long_that_took(srpr, tmp_path):
+    write_notebook(tmp_path / "20_mine.ipynb", runs="once")
+    write_notebook(tmp_path / "12_beyond.ipynb", "1 / 0")
+    done = srpr("run", "--notebooks", tmp_path, "--no-site")
+    first, second, *_ = done.stdout.splitlines()
+    assert done.returncode == 0 and "--profile quick" in second
+    assert "faithful" in first and duration(recorded_times("faithful")[WHOLE].seconds) in first
+    out = tmp_path / "outputs" / "faithful"
+    assert [path.name for path in out.glob("notebooks/*.ipynb")] == ["20_mine.ipynb"]
+    assert not (out / "site").exists() and "Site:" not in done.stdout
+
+
+def test_a_notebook_that_lacks_a_parameter_is_refused(srpr, tmp_path):
     write_notebook(tmp_path / "20_mine.ipynb", parameters="profile = ''\nsead = 0\nout = ''")
     done = srpr("run", "--notebooks", tmp_path, "--out", tmp_path / "out")
     assert done.returncode == 2 and "no parameter 'seed'. Its parameters: profile, sead, out" in done.stderr
 
 
-def test_a_failure_is_named_and_finished_runs_are_kept(tmp_path):
+def test_a_failure_is_named_and_finished_runs_are_kept(srpr, tmp_path):
     notebooks, out = tmp_path / "my notebooks", tmp_path / "résultats {1} $(x)"
     write_notebook(notebooks / "03_first.ipynb", TRAIN, "ratio = 1 / 0")
     write_notebook(notebooks / "06_second.ipynb", runs="once", waits_for=["03"])
-    command = ("run", "--profile", "smoke", "--notebooks", notebooks, "--out", out)
+    command = ("run", "--profile", "smoke", "--no-site", "--notebooks", notebooks, "--out", out)
     done = srpr(*command)
     assert done.returncode == 1
     assert "03_first-seed0 failed in cell [4] (ratio = 1 / 0): ZeroDivisionError: division by zero" in done.stderr
@@ -62,14 +90,16 @@ def test_a_failure_is_named_and_finished_runs_are_kept(tmp_path):
     kept = {path: path.stat().st_mtime_ns for path in out.glob("store/*/weights.safetensors")}
     write_notebook(notebooks / "03_first.ipynb", TRAIN)
     assert srpr(*command).returncode == 0 and (out / "notebooks" / "06_second.ipynb").exists()
-    assert (out / "notebooks" / "manual" / "api.md").exists() and broken_links(out / "notebooks") == []
+    assert (out / "notebooks" / "manual" / "api.md").exists()
+    assert all("../site/" in target for _, target in broken_links(out / "notebooks"))  # which was not built
     assert len(kept) == 2 and kept == {
         path: path.stat().st_mtime_ns for path in out.glob("store/*/weights.safetensors")
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
-def test_one_command_a_folder_and_nothing_left_behind(tmp_path, stop):
+def test_one_command_a_folder_and_nothing_left_behind(srpr, tmp_path, stop):
     write_notebook(tmp_path / "20_waits.ipynb", WAIT)
     arguments = ["run", "--profile", "smoke", "--notebooks", str(tmp_path), "--out", str(tmp_path)]
     temporary = tmp_path / "temporary"
@@ -88,7 +118,7 @@ def test_one_command_a_folder_and_nothing_left_behind(tmp_path, stop):
     assert not list(temporary.iterdir())
 
 
-def test_init_copies_the_notebooks_and_overwrites_none(tmp_path):
+def test_init_copies_the_notebooks_and_overwrites_none(srpr, tmp_path):
     assert srpr("init", tmp_path).returncode == 0
     assert {path.name for path in tmp_path.iterdir()} == {"manual", *(path.name for path in NOTEBOOKS.glob("*.ipynb"))}
     assert "](manual/" in (tmp_path / "13_your_own_model.ipynb").read_text(encoding="utf-8")
@@ -116,7 +146,7 @@ def test_jobs_wait_for_what_they_read():
 def test_the_first_seed_gathers_the_others_and_what_waits_for_them_comes_last(tmp_path):
     write_notebook(tmp_path / "11_claims.ipynb", runs="each_seed_first_last", waits_for=["12"])
     write_notebook(tmp_path / "12_beyond.ipynb", runs="each_seed_first_last")
-    jobs = {job.name: set(job.after) for job in plan(tmp_path, "quick", [0, 1], None, Path())}
+    jobs = {job.name: set(job.after) for job in plan(tmp_path, "quick", [0, 1], ["11", "12"], Path())}
     assert jobs["12_beyond-seed0"] == {"12_beyond-seed1"} and not jobs["12_beyond-seed1"] | jobs["11_claims-seed1"]
     assert jobs["11_claims-seed0"] == jobs.keys() - {"11_claims-seed0"}
 
@@ -156,17 +186,17 @@ def test_a_site_that_fails_to_build_loses_nothing(tmp_path, monkeypatch, capsys)
     assert "no time has been recorded" in printed.partition("20_mine")[2].splitlines()[0]
 
 
-def test_only_the_flag_lets_a_notebook_take_shipped_runs(tmp_path):
+def test_only_the_flag_lets_a_notebook_take_shipped_runs(srpr, tmp_path):
     say = "import pathlib\npathlib.Path(out, 'said').write_text(f'{profile} {shipped}')"
     write_notebook(tmp_path / "20_new.ipynb", say, parameters=f"{PARAMETERS}\nshipped = True")
     write_notebook(tmp_path / "21_released.ipynb", "assert 'shipped' not in dir()")
     for options, said in [(["--shipped"], "quick True"), (["--profile", "quick"], "quick False")]:
-        assert srpr("run", *options, "--notebooks", tmp_path, "--out", tmp_path / "out").returncode == 0
+        assert srpr("run", *options, "--no-site", "--notebooks", tmp_path, "--out", tmp_path / "out").returncode == 0
         assert (tmp_path / "out" / "said").read_text() == said
 
 
-def test_the_paper_profile_warns_on_a_cpu_before_it_starts(tmp_path, monkeypatch):
+def test_the_paper_profile_warns_on_a_cpu_before_it_starts(srpr, tmp_path, monkeypatch):
     monkeypatch.setenv("JAX_PLATFORMS", "cpu")
     write_notebook(tmp_path / "02_nothing.ipynb")
-    printed = srpr("run", "--profile", "paper", "--seeds", 0, "--notebooks", tmp_path, "--out", tmp_path).stdout
+    printed = srpr("run", "--profile=paper", "--seeds=0", "--no-site", "--notebooks", tmp_path).stdout
     assert "too large for a CPU" in printed.partition("no GPU")[2].partition("done")[0]

@@ -29,9 +29,11 @@ store.save_weights = lambda *given: (save(*given), pathlib.Path(out, "go").exist
 srpr.run(srpr.Experiment(**{LONG}), out)"""
 
 
+@pytest.mark.slow
 def test_ctrl_c_then_kill_9_then_the_same_command_gives_the_unbroken_numbers(tmp_path):
     write_notebook(tmp_path / "20_long.ipynb", TRAIN_SLOWLY)
-    command = [*AS_AT_A_TERMINAL, *SRPR, "run", "--profile", "smoke", "--notebooks", tmp_path, "--out", tmp_path]
+    options = ["--profile", "smoke", "--no-site", "--notebooks", tmp_path, "--out", tmp_path]
+    command = [*AS_AT_A_TERMINAL, *SRPR, "run", *options]
     run = Store(tmp_path / "store").at(srpr.Experiment(**LONG).stage1())
     for stop, step, status in ((signal.SIGINT, 100, 130), (signal.SIGKILL, 200, -9)):
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as runner:

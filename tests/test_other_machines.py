@@ -35,7 +35,8 @@ jax.jit(lambda x: x + 1)(1.0)"""
 def test_table1_prints_in_latin_1_and_the_command_leaves_the_device_to_its_workers(tmp_path):
     write_notebook(tmp_path / "20_mine.ipynb")
     srpr.Study("quick", out=tmp_path).record("table1", srpr.reference("table1").head(1).assign(profile="quick"))
-    command = [sys.executable, "-c", COMMAND, "run", "--profile=quick", f"--notebooks={tmp_path}", f"--out={tmp_path}"]
+    options = ["--profile=quick", "--no-site", f"--notebooks={tmp_path}", f"--out={tmp_path}"]
+    command = [sys.executable, "-c", COMMAND, "run", *options]
     environment = os.environ | {"PYTHONIOENCODING": "latin-1"}
     printed = subprocess.run(command, env=environment, capture_output=True, encoding="latin-1", check=True).stdout
     assert "CNN PrediNet" in printed and printed.endswith("status 0 device False\n")

@@ -11,7 +11,29 @@ from tests.notebook_stubs import write_notebook
 
 
 def waits(folder, profile="cpu", only=None):
-    return {job.name: set(job.after) for job in plan(folder, profile, [0, 1], only, Path())}
+    jobs = plan(folder, profile, [0, 1], only, Path(), everything=not only)
+    return {job.name: set(job.after) for job in jobs}
+
+
+def numbers(folder, only=None, **options):
+    return {int(job.number) for job in plan(folder, "quick", None, only, Path(), **options)}
+
+
+def test_only_the_papers_notebooks_run_unless_the_others_are_asked_for():
+    assert numbers(NOTEBOOKS) == set(range(12))
+    assert numbers(NOTEBOOKS, everything=True) == set(range(20))
+    assert numbers(NOTEBOOKS, ["3", "14"]) == {3, 14}
+    jobs = plan(NOTEBOOKS, "faithful", None, None, Path())
+    assert {name for job in jobs for name in job.after} <= {job.name for job in jobs}
+
+
+def test_a_users_own_notebook_runs_whatever_its_number(tmp_path):
+    write_notebook(tmp_path / "14_your_images.ipynb")
+    with pytest.raises(srpr.SrprError, match="--all or --only"):
+        numbers(tmp_path)
+    write_notebook(tmp_path / "13_mine.ipynb")
+    write_notebook(tmp_path / "20_mine.ipynb")
+    assert numbers(tmp_path) == {13, 20}
 
 
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)

@@ -10,8 +10,11 @@ import pytest
 from tests.notebook_stubs import TRAIN, WAIT, wait_until, write_notebook
 
 PARTITION = os.environ.get("SRPR_TEST_PARTITION", "")
-RUN = [sys.executable, "-m", "srpr", "run", "--profile", "smoke"]
-pytestmark = pytest.mark.skipif(not PARTITION, reason="no test SLURM is running: start one with tests/slurm_node.sh")
+RUN = [sys.executable, "-m", "srpr", "run", "--profile", "smoke", "--no-site"]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not PARTITION, reason="no test SLURM is running: start one with tests/slurm_node.sh"),
+]
 
 
 def run(*arguments):
@@ -25,7 +28,7 @@ def slurm(*command):
 def test_slurm_gives_the_same_tables_as_local_workers(tmp_path):
     found = []
     for name, where in (("local", ()), ("slurm", ("--slurm", PARTITION))):
-        done = run("--out", tmp_path / name, *where)
+        done = run("--all", "--out", tmp_path / name, *where)
         assert done.returncode == 0, done.stderr
         paths = (tmp_path / name).glob("*.csv")
         found.append({path.name: pd.read_csv(path).drop(columns="seconds", errors="ignore") for path in paths})

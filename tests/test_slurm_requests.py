@@ -57,7 +57,10 @@ def test_the_command_line_sets_the_request_and_a_job_with_no_outcome_was_killed(
     write_notebook(tmp_path / "20_mine.ipynb")
     options = {"time": "45", "account": "lab", "qos": "long", "wckey": "ours"}
     flags = [f"--slurm-{name}={value}" for name, value in options.items()]
-    assert main(["run", "--seeds=0", f"--notebooks={tmp_path}", f"--out={tmp_path}", "--slurm=short", *flags]) == 1
+    assert (
+        main(["run", "--seeds=0", "--no-site", f"--notebooks={tmp_path}", f"--out={tmp_path}", "--slurm=short", *flags])
+        == 1
+    )
     assert "20_mine-seed0 was killed" in capsys.readouterr().err
     request = (cluster / "request").read_text()
     assert all(f"#SBATCH --{name}={value}\n" in request for name, value in options.items())

@@ -6,6 +6,9 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
+from tests.link_checks import broken_links
 from tests.notebook_stubs import SRPR
 
 ROOT = Path(__file__).parents[1]
@@ -14,6 +17,7 @@ srpr.pretrained("sort_of_clevr", size="big")
 print(len(srpr.reference("claims")), srpr.__file__)"""
 
 
+@pytest.mark.slow
 def test_an_unpacked_wheel_works_from_any_folder(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     installed, work = tmp_path / "site packages", tmp_path / "my work"
@@ -31,3 +35,4 @@ def test_an_unpacked_wheel_works_from_any_folder(tmp_path):
     run(*SRPR, "run", "--profile", "smoke", "--only", "01")
     assert (work / "outputs" / "smoke" / "site" / "01_data.html").exists()
     assert (work / "outputs" / "smoke" / "site" / "manual-api.html").exists()
+    assert broken_links(work / "outputs" / "smoke" / "notebooks") == []

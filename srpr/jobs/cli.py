@@ -44,7 +44,7 @@ def _run(args: argparse.Namespace) -> int:
 
     jax.config.update("jax_platforms", "cpu")  # any GPU is for the workers, which do not inherit this
     started = time.monotonic()
-    profile = args.profile or (SHIPPED_PROFILE if args.shipped else "cpu")
+    profile = args.profile or (SHIPPED_PROFILE if args.shipped else "faithful")
     notebooks = args.notebooks.resolve()
     out = output_folder(args.out, profile, notebooks)
     request = (args.slurm_time, args.slurm_account, args.slurm_qos, args.slurm_wckey)
@@ -52,7 +52,7 @@ def _run(args: argparse.Namespace) -> int:
         raise SrprError("The --slurm-... options need --slurm PARTITION.")
     cluster = Cluster(args.slurm, *request) if args.slurm else None
     seeds = [Experiment(seed=seed).seed for seed in args.seeds or ()]  # which refuses one that is too large
-    jobs = plan(notebooks, profile, seeds, args.only, out, args.shipped)
+    jobs = plan(notebooks, profile, seeds, args.only, out, args.shipped, args.all)
     if problems := run_jobs(jobs, args.jobs, cluster):
         print(
             "", *problems, "Finished runs are kept: the same command carries on from them.", sep="\n", file=sys.stderr
@@ -62,13 +62,14 @@ def _run(args: argparse.Namespace) -> int:
     if not problems:
         _print_table1(study)
     print(f"\nNotebooks: {out / 'notebooks'}\nFigures:   {out / 'figures'}\nTables:    {out / '*.csv'}", flush=True)
-    try:
-        from srpr.jobs.site import build_site
+    if not args.no_site:
+        try:
+            from srpr.jobs.site import build_site
 
-        print(f"Site:      {build_site(study)}")
-    except Exception as error:  # whatever it is, the results above stand
-        print(f"srpr: The site was not built, and all else is kept. {error}", file=sys.stderr)
-        return 1
+            print(f"Site:      {build_site(study)}")
+        except Exception as error:  # whatever it is, the results above stand
+            print(f"srpr: The site was not built, and all else is kept. {error}", file=sys.stderr)
+            return 1
     if problems:
         return 1
     print(f"Done in {duration(time.monotonic() - started)}.")
@@ -136,15 +137,18 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(action=action, parser=sub)
         return sub
 
-    run = command("run", _run, "Execute the notebooks for each seed, training whatever is not yet stored.")
+    run = command("run", _run, "Execute the paper's notebooks, training whatever is not yet stored.")
     run.add_argument(
-        "--profile", choices=PROFILES, help="sizes, steps and seeds (default: cpu, or quick with --shipped)"
+        "--profile", choices=PROFILES, help="sizes, steps and seeds (default: faithful, or quick with --shipped)"
     )
     run.add_argument(
         "--shipped", action="store_true", help="score the trained runs that ship with srpr, and train only any others"
     )
     run.add_argument("--seeds", type=_whole(0), nargs="+", metavar="N", help="default: the profile's")
-    run.add_argument("--only", nargs="+", metavar="NN", help="notebook numbers, such as 03 06")
+    which = run.add_mutually_exclusive_group()
+    which.add_argument("--only", nargs="+", metavar="NN", help="notebook numbers, such as 03 14 (default: 00 to 11)")
+    which.add_argument("--all", action="store_true", help="also the notebooks that go beyond the paper")
+    run.add_argument("--no-site", action="store_true", help="do not build the site at the end")
     run.add_argument("--out", metavar="DIR", help="default: outputs/<profile>, beside any --notebooks")
     run.add_argument("--jobs", type=_whole(1), metavar="N", help="local workers (default: one a core, or one on a GPU)")
     run.add_argument("--slurm", metavar="PARTITION", help="submit the jobs to this SLURM partition")

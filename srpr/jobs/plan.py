@@ -11,9 +11,10 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 from srpr.checks.errors import SrprError, check_choice
 from srpr.settings import PROFILES
 from srpr.settings.profiles import Profile
-from srpr.store.places import NUMBERED
+from srpr.store.places import NOTEBOOKS, NUMBERED
 
 _DIGITS = 2  # of a notebook's number
+_LAST_OF_THE_PAPER = "11"  # srpr's notebooks after this one go beyond the paper
 Number = Annotated[str, StringConstraints(pattern=r"^[0-9][0-9]$")]
 
 
@@ -69,13 +70,23 @@ class Job:
         return self.notebook.stem if self.scheduling.runs == "once" else f"{self.notebook.stem}-seed{self.seed}"
 
 
-def _chosen(folder: Path, only: Sequence[str] | None) -> list[Path]:
+def _is_beyond_the_paper(notebook: Path) -> bool:
+    """Whether it is one of srpr's later notebooks, or a copy under the same name. A user's own is not."""
+    return _number(notebook) > _LAST_OF_THE_PAPER and (NOTEBOOKS / notebook.name).exists()
+
+
+def _chosen(folder: Path, only: Sequence[str] | None, everything: bool) -> list[Path]:
     """Notebooks may share a number, as a copy does with its original. A number chooses them all."""
     notebooks = sorted(folder.glob(NUMBERED))
     if not notebooks:
         raise SrprError(f"There are no notebooks named like 03_predinet.ipynb in {folder}.")
-    if not only:
+    if everything:
         return notebooks
+    if not only:
+        usual = [notebook for notebook in notebooks if not _is_beyond_the_paper(notebook)]
+        if not usual:
+            raise SrprError(f"All the notebooks in {folder} go beyond the paper. Choose them with --all or --only.")
+        return usual
     numbers = [number.zfill(_DIGITS) for number in only]
     for number in numbers:
         check_choice("notebook", number, dict.fromkeys(map(_number, notebooks)))
@@ -135,10 +146,11 @@ def plan(
     only: Sequence[str] | None,
     out: Path,
     shipped: bool = False,
+    everything: bool = False,
 ) -> list[Job]:
-    """The jobs, each after those that it waits for."""
+    """The jobs, each after those that it waits for. Those beyond the paper need `only` or `everything`."""
     check_choice("profile", profile, PROFILES)
-    schedulings = {notebook: scheduling_of(notebook) for notebook in _chosen(folder, only)}
+    schedulings = {notebook: scheduling_of(notebook) for notebook in _chosen(folder, only, everything)}
     first_seed = (seeds or PROFILES[profile].seeds)[0]
     jobs: list[Job] = []
     for notebook in _in_order(schedulings):

@@ -23,6 +23,7 @@ from srpr.store.files import write
 from srpr.store.runs import Store
 
 _NOT_RECORDED = "no time has been recorded"
+_SHORT_PROFILES = ("smoke", "quick")
 _LEAST_FREE = 20e6  # bytes; with less, a disk counts as full
 _POLL_SECONDS = 0.2
 _TERMINAL_SECONDS = 2  # between progress lines
@@ -59,14 +60,16 @@ def _announce(jobs: Sequence[Job], workers: int, cluster: Cluster | None, backen
     profile = jobs[0].profile
     local = "1 worker" if workers == 1 else f"{workers} workers"
     where = f"SLURM partition {cluster.partition}" if cluster else local
-    print(f"Profile {profile}: {len(jobs)} jobs on {where}, into {jobs[0].out}")
-    print("These times were recorded with nothing stored. They are no estimate for this machine.")
     times = recorded_times(profile, jobs[0].shipped)
+    print(f"The {profile} profile as a whole: {str(times.get(WHOLE, _NOT_RECORDED)).strip()}.")
+    if profile not in _SHORT_PROFILES:
+        print("For a first look in minutes, stop this with Ctrl-C and use --profile quick.")
+    print("Times were recorded with nothing stored. They are no estimate for this machine.")
+    print(f"\n{len(jobs)} jobs on {where}, into {jobs[0].out}")
     width = len(" ".join({str(job.seed) for job in jobs}))  # of the longest list of seeds
     for notebook in sorted({job.notebook for job in jobs}):
         seeds = " ".join(str(job.seed) for job in jobs if job.notebook == notebook)
         print(f"  {notebook.stem:<24} seeds {seeds:<{width}}  {times.get(notebook.stem, _NOT_RECORDED)}")
-    print(f"The profile as a whole: {str(times.get(WHOLE, _NOT_RECORDED)).strip()}.")
     if jobs[0].shipped:
         print(f"Where srpr ships a trained run, it is scored and not trained. Those runs are of {SHIPPED_PROFILE}.")
     if profile == "paper" and backend == "cpu":

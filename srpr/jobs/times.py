@@ -38,13 +38,10 @@ def recorded_times(profile: str, shipped: bool = False) -> dict[str, Recorded]:
         rows = pd.read_csv(REFERENCE / "recorded_times.csv").query("profile == @profile").to_dict("records")
         return {row["notebook"]: Recorded(row["seconds"], row["covers"], row["machine"]) for row in rows}
     column = "shipped" if shipped else "trained"
-    times = {}
-    for row in pd.read_csv(REFERENCE / "whole_job.csv").to_dict("records"):
-        if row["kind"] == "notebook":
-            times[row["name"]] = Recorded(row[column], "one seed", row["cpu"])
-        elif (row["kind"], row["name"]) == ("job", "seconds"):
-            times[WHOLE] = Recorded(row[column], "one seed with two workers", row["cpu"])
-    return times
+    rows = pd.read_csv(REFERENCE / "whole_job.csv").to_dict("records")
+    times = {row["name"]: Recorded(row[column], "one seed", row["cpu"]) for row in rows if row["kind"] == "notebook"}
+    whole = next(row for row in rows if row["name"] == "seconds")
+    return times | {WHOLE: Recorded(whole[column], f"one seed of {len(times)} notebooks on two workers", whole["cpu"])}
 
 
 def longest_first(jobs: Sequence[Job]) -> list[Job]:

@@ -16,6 +16,7 @@ if [ $# -eq 0 ] || [ "$*" = --slow ]; then
 fi
 if [ $# -eq 0 ] || [ "$*" = --slow ] || [ "$*" = --only-slow ]; then
     export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PJRT_NPROC=1
-    set -- --numprocesses 2 --dist loadscope "$@"
+    # Each file goes to one worker. The notebooks come last and are alike in length, so the workers end together.
+    set -- --numprocesses 2 --dist loadscope --no-loadscope-reorder "$@"
 fi
 exec "$python" -m pytest "$@"

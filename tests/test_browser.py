@@ -20,7 +20,10 @@ from tests.notebook_stubs import wait_until
 
 REQUIRED = bool(os.environ.get("SRPR_NEEDS_BROWSER"))  # then a missing browser is a failure
 playwright = (importlib.import_module if REQUIRED else pytest.importorskip)("playwright.sync_api")
-pytestmark = pytest.mark.skipif(not (REQUIRED or shutil.which("chromium")), reason="there is no chromium on the PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not (REQUIRED or shutil.which("chromium")), reason="there is no chromium on the PATH"),
+]
 expect = playwright.expect
 
 ROOT = Path(__file__).parents[1]

@@ -170,6 +170,7 @@ def cells_of_18():
     return notebook("18_photographs")
 
 
+@pytest.mark.slow  # and so run where the photographs extra is installed
 def test_the_real_dinov2_gives_what_the_transformers_library_gives(cells_of_18):
     backbone, note = cells_of_18.chosen_backbone("")
     if str(backbone) != "dinov2":

@@ -14,7 +14,8 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
-      - run: tests/run.sh
+      - run: tests/run.sh # on the bare lock
+      - run: tests/run.sh --only-slow
 
   lowest-versions:
     runs-on: ubuntu-latest
@@ -28,7 +29,7 @@ jobs:
           uv pip install --system --only-binary :all: --resolution lowest-direct
           --requirements pyproject.toml --extra test --extra slurm
       # Old libraries use what their own newer dependencies have deprecated.
-      - run: tests/run.sh --numprocesses 2 --dist loadscope -W default::DeprecationWarning
+      - run: tests/run.sh --slow --numprocesses 2 --dist loadscope -W default::DeprecationWarning
 
   installed:
     runs-on: ubuntu-latest

@@ -8,15 +8,13 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from jaxtyping import install_import_hook
 from nbformat.v4 import new_code_cell
 from nbval.plugin import IPyNbCell
 
 from tests import shapes
 from tests.exercises import exercises_of
 
-if shapes.HOOK_WORKS:
-    install_import_hook("srpr", f"{shapes.__name__}.checked")
+shapes.check_on_import("srpr")
 
 # What is costly to make, and cannot go stale, is kept between runs. All else goes into a folder that is then deleted.
 KEPT = Path(os.environ.get("SRPR_TEST_CACHE") or Path(__file__).parent / ".test_cache").resolve()

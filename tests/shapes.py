@@ -1,4 +1,4 @@
-"""Check srpr's annotated shapes on every call, while the tests run. conftest.py hands this to jaxtyping's import hook.
+"""Check srpr's annotated shapes on every call, while the tests run. conftest.py installs this check.
 
 A general type checker would also insist on JAX's arrays where a test or a notebook passes NumPy's, which work as well.
 This one reads only the shapes.
@@ -11,7 +11,8 @@ import sys
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
-from jaxtyping import AbstractArray, AnnotationError, Shaped
+import jaxtyping
+from jaxtyping import AbstractArray, AnnotationError, Shaped, install_import_hook, jaxtyped
 
 HOOK_WORKS = sys.version_info < (3, 15)  # jaxtyping 0.3.11's hook passes importlib an argument that 3.15 has dropped
 _FORMULA = re.compile(r"\w+[+*]\w+")
@@ -60,3 +61,29 @@ def checked(function):
         return returned
 
     return call
+
+
+def _names_a_shape(annotation):
+    if isinstance(annotation, str):
+        return "[" in annotation
+    is_array = inspect.isclass(annotation) and issubclass(annotation, AbstractArray)
+    return is_array or any(map(_names_a_shape, get_args(annotation)))
+
+
+def _jaxtyped_if_it_has_shapes(typechecker):
+    def decorate(thing):
+        if inspect.isfunction(thing) and not any(map(_names_a_shape, thing.__annotations__.values())):
+            return thing
+        return jaxtyped(thing, typechecker=typechecker)
+
+    return decorate
+
+
+def check_on_import(package):
+    """Check the package's modules that are imported from now on.
+
+    The hook puts `jaxtyping.jaxtyped` on every function. Most name no shape, and wrapping them only costs time.
+    """
+    if HOOK_WORKS:
+        jaxtyping.jaxtyped = _jaxtyped_if_it_has_shapes
+        install_import_hook(package, f"{__name__}.checked")

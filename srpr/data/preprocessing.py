@@ -45,7 +45,7 @@ class Preprocessing:
         given = [f", {name}={getattr(self, name)!r}" for name in _ARGUMENTS if getattr(self, name) not in (None, ())]
         return f"srpr.load_scenes(pictures{''.join(given)})"
 
-    def like(self, images: UInt8[np.ndarray, "n *panels height width 3"], keeps_scale: bool) -> Self:
+    def like(self, images: UInt8[np.ndarray, "n *panels height width 3"], keeps_scale: bool = False) -> Self:
         """The record for reading more pictures like these images. If they showed no background, it is their own."""
         shape = images.shape[-3:-1]
         panels = images.shape[1] if images.ndim > 4 else None
@@ -54,6 +54,14 @@ class Preprocessing:
         if self.has_background or (ground := _plain_background(images)) is None:
             return record
         return replace(record, background=None if ground == BLACK else ground, has_background=True)
+
+    def check_background(self, other: Self | None) -> None:
+        """Refuse other scenes that were laid on black for want of a `background`, where these have another."""
+        if other and other.has_background and other.background is None and self.background:
+            raise SrprError(
+                f"These scenes were laid on black, and the training pictures on {self.background}. Pass their path "
+                f"in their place, or load them with background={self.background}."
+            )
 
     def size_for(self, height: int, width: int) -> Size:
         """The size that a picture is given. One that a model would see unlike its training's is refused."""

@@ -136,7 +136,7 @@ class Split:
                 )
 
 
-def preprocessing_like(scenes: Scenes, keeps_scale: bool) -> Preprocessing | None:
+def preprocessing_like(scenes: Scenes, keeps_scale: bool = False) -> Preprocessing | None:
     """How to read more pictures like those of some scenes, if they have pictures."""
     return None if scenes.images is None else (scenes.preprocessing or Preprocessing()).like(scenes.images, keeps_scale)
 
@@ -146,8 +146,11 @@ def read(source: Any, task: str, like: TaskScenes | None = None) -> TaskScenes:
     from srpr.data.loaders import needs_reading, read_scenes  # it brings pandas, which the generators do without
 
     scenes = listed(source)
+    how = (like and preprocessing_like(like, keeps_scale=True)) or Preprocessing()
     if needs_reading(scenes):
-        scenes = read_scenes(scenes, (like and preprocessing_like(like, keeps_scale=True)) or Preprocessing())
+        scenes = read_scenes(scenes, how)
+    elif isinstance(scenes, Scenes):
+        how.check_background(scenes.preprocessing)
     if type(scenes) is Scenes:
         raise SrprError(f"The scenes for {task} have no labels. Put each class in a folder, or list them in a CSV.")
     if not isinstance(scenes, TaskScenes):

@@ -11,7 +11,6 @@ from jaxtyping import ArrayLike, Float
 
 from srpr.beyond.feature_slots import Cells, FeatureLoss, FeatureSegmentation, FeatureSlots, Grids, Reduction
 from srpr.checks.errors import SrprError
-from srpr.checks.pixels import as_pixels
 from srpr.core.autoencoder import CHECKED_IMAGES, Images, check_masks_fit
 from srpr.core.loop import fit
 from srpr.experiments.frozen import Frozen
@@ -112,7 +111,7 @@ class PretrainedOnFeatures(Pretrained):
 
     def cells(self, images: ArrayLike) -> Cells:
         """The backbone's features, reduced to what the slots read."""
-        pixels = as_pixels(images)
+        pixels = self._pixels(images)
         parts = (pixels[start : start + _AT_ONCE] for start in range(0, len(pixels), _AT_ONCE))
         reduction = self._after_backbone.reduction
         return np.concatenate([reduction(_checked_grids(self.backbone, part, self.settings.slots)) for part in parts])
@@ -127,7 +126,7 @@ class PretrainedOnFeatures(Pretrained):
             seed: Draws the cells from which the slots start.
             iteration: After how many rounds to look. The default is the last.
         """
-        pixels = as_pixels(images)
+        pixels = self._pixels(images)
         check_masks_fit(pixels.shape, planes=self.settings.slots)
         return self._after_backbone.segment(pixels, self.cells(pixels), seed, iteration)
 
@@ -135,7 +134,7 @@ class PretrainedOnFeatures(Pretrained):
         """What each slot finds in a few images: by default, in the first three that it was trained on."""
         from srpr.plots.slots import cut_outs  # importing it restyles Matplotlib
 
-        shown = list(snapshots(self.run).values())[-1]["images"] if images is None else as_pixels(images)
+        shown = list(snapshots(self.run).values())[-1]["images"] if images is None else self._pixels(images)
         return cut_outs(shown, self.segment(shown).masks)
 
 

@@ -9,14 +9,14 @@ from pydantic import PositiveFloat, PositiveInt, ValidationError
 
 from srpr.checks.arrays import listed
 from srpr.checks.errors import SrprError, check_choice
-from srpr.checks.pixels import as_pixels
 from srpr.checks.settings import Seed, Settings, explained
 from srpr.core.autoencoder import Images
 from srpr.core.convolution import map_side
 from srpr.core.scenes import Scenes
 from srpr.core.sizes import SLOTS
 from srpr.data.loaders import load_scenes, needs_reading
-from srpr.experiments import local
+from srpr.data.user_data import preprocessing_like
+from srpr.experiments import local, new_pictures
 from srpr.experiments.backbone import pretrained_on_features
 from srpr.experiments.frozen import Frozen
 from srpr.experiments.result import warn_if_poor
@@ -78,15 +78,15 @@ def _on_pixels(pixels: Images, settings: Pretraining, own: Store, shipped: bool)
     return Pretrained(slot_run(_PROFILE, settings, store, lambda: pixels))
 
 
-def _training_images(images: Any) -> Images:
+def _training_scenes(images: Any) -> Scenes:
     images = listed(images)
     given = load_scenes(images) if needs_reading(images) else images
     if not isinstance(given, Scenes):
-        return as_pixels(given)
+        return Scenes(images=given)
     scenes = given if given.splits is None else given.split("train")
     if scenes.images is None or not len(scenes):
         raise SrprError('These scenes have no images to pretrain on, or none in their file\'s "train" split.')
-    return scenes.pictures
+    return scenes
 
 
 def pretrain(
@@ -128,12 +128,15 @@ def pretrain(
         raise explained(error) from None
     own = Store(output_folder(out, _PROFILE) / "store")
     keep_compiled()
-    pixels = _training_images(images)
+    scenes = _training_scenes(images)
+    pixels = scenes.pictures
     if backbone:
         found = pretrained_on_features(backbone, pixels, hints.slots or FEATURE_SLOTS, hints.steps, hints.seed, own)
     else:
         settings = _paper_kind(pixels, hints) if kind == "paper" else _local_kind(pixels, hints)
         found = _on_pixels(pixels, settings, own, shipped)
+    if scenes.preprocessing or not new_pictures.stored(found.run):
+        new_pictures.remember(found.run, preprocessing_like(scenes))
     picture = found.run.folder / "found.png"
     if not picture.exists():
         write(picture, as_png(found.picture()))

@@ -1,7 +1,7 @@
 """A finished experiment: its trained model, and its numbers."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import sqrt
@@ -21,18 +21,19 @@ from srpr.core.loss import Examples
 from srpr.core.network import Network, by_picture
 from srpr.core.scenes import LabelledScenes, Scenes
 from srpr.core.scoring import answer_logits
-from srpr.data.loaders import load_scenes, needs_reading
+from srpr.data.loaders import needs_reading
+from srpr.data.preprocessing import Preprocessing
 from srpr.data.task import Task
 from srpr.data.tasks import TASKS, UserData, with_data
 from srpr.data.user_data import Source, TaskScenes, read
-from srpr.experiments import resolve
+from srpr.experiments import new_pictures, resolve
 from srpr.experiments.experiment import Experiment
-from srpr.experiments.export import export
+from srpr.experiments.export import NEEDED, export
 from srpr.experiments.inputs import Reading
 from srpr.parts.stages import evaluation_size
 from srpr.store.runs import Run
 
-Unlabelled = Source | Scenes | ArrayLike | Sequence[str | PathLike[str]]
+Unlabelled = Source | Scenes | ArrayLike | Iterable[Any]
 _OF_STAGE_1 = ("accuracy", "validation_accuracy", "live_units")
 _TRIAL_STEPS = 50  # a shorter run, such as the smoke profile's, only shows that the code works
 _STANDARD_ERRORS = 2  # by which a score must pass its control's
@@ -197,9 +198,9 @@ class Result:
         """The final model's probability for each of its `classes`, for each scene and any questions of its own.
 
         Args:
-            data: Scenes, or what `srpr.load_scenes` can read. Pictures in files are fitted to the model's size. Where
-                the task asks one question, bare images will do, or bare vectors for "gt". A model that chooses
-                among panels takes any number of them in an array, and cuts a picture into as many as it learned on.
+            data: Scenes, or what `srpr.load_scenes` can read, which is read as the training pictures were. Where the
+                task asks one question, an array of images will do, or one of vectors for "gt". A model that chooses
+                among panels takes any number of them in an array, and numbers those of a strip from the left.
         """
         return softmax(self._logits(data), axis=-1)
 
@@ -214,12 +215,22 @@ class Result:
     def evaluate(self, data: Source) -> dict[str, float]:
         """The final model's accuracy on some scenes, or on a path, of its last task.
 
-        Where their file has a test split, only that is scored.
+        Where their file has a test split, or else a validation split, only that is scored.
         """
         scenes = self._labelled(data)
         if scenes.splits is not None:
-            scenes = scenes.split("test") or scenes
+            scenes = scenes.split("test") or scenes.split("validation") or scenes
         return scenes.quiz().scores(self._logits_of(scenes).argmax(-1))
+
+    def segment(self, data: Unlabelled) -> Any:
+        """What `slots` find in some pictures: their masks, their attention and the redrawn images.
+
+        Args:
+            data: As for `probabilities`. Each panel counts as a picture.
+        """
+        if self.slots is None:
+            raise SrprError(f'The encoder {self.experiment.encoder} has no slots to show. Try encoder="local_sa".')
+        return self.slots.segment(self._reading.step.content(self._scenes(data)))
 
     def export(self, folder: str | PathLike[str]) -> Path:
         """Copy all that the model needs into one new folder, which `srpr.load` opens on any machine.
@@ -227,7 +238,11 @@ class Result:
         Args:
             folder: It must be new or empty. It gets no scenes, and none of your own code.
         """
-        return export([run for run in (self.pretraining, *self.runs) if run], folder)
+        target = export([run for run in (self.pretraining, *self.runs) if run], folder)
+        folders = [*(target / NEEDED / run.folder.name for run in self.runs[:-1]), target]
+        for copy, task in zip(folders, self.tasks, strict=True):
+            new_pictures.remember(Run(copy), new_pictures.of_task(task))  # a later run may have changed the store's
+        return target
 
     @property
     def _reading(self) -> Reading:
@@ -251,17 +266,22 @@ class Result:
         pretraining = self.stages[0].pretraining
         return pretraining and pretraining.shape
 
-    def _loaded(self, data: Any) -> Any:
-        """Scenes, if `data` names files. An archive holds arrays, which are read as they are."""
+    @cached_property
+    def _preprocessing(self) -> Preprocessing | None:
+        """How the last stage's training pictures were read."""
+        how = new_pictures.of_task(self.tasks[-1]) or new_pictures.stored(self.runs[-1])
+        return how and replace(how, keeps_scale=self._reading.step.any_size and self.slots is not None)
+
+    def _scenes(self, data: Any, labelled: bool = False) -> Scenes:
         data = listed(data)
-        if not needs_reading(data):
-            return data
-        if isinstance(data, str | PathLike) and Path(data).suffix.lower() == ".npz":
-            return load_scenes(data)
-        return load_scenes(data, size=self._image_shape(-1), panels=self.runs[-1].record["shapes"].get("panels"))
+        if self._reading.step.reads == "slots" and not isinstance(data, Scenes) and not needs_reading(data):
+            return Scenes(slots=data)
+        panels = self.runs[-1].record["shapes"].get("panels")
+        how = self._preprocessing or new_pictures.without_record(data, self._image_shape(-1), panels)
+        return new_pictures.new_scenes(data, how, labelled)
 
     def _logits(self, data: Unlabelled) -> Float[np.ndarray, "n *questions classes"]:
-        given = self._loaded(data)
+        given = self._scenes(data)
         scenes = read(given, self.stages[-1].task) if isinstance(given, TaskScenes) else self._bare(given)
         logits = self._logits_of(scenes)
         return logits[:, 0] if isinstance(scenes, LabelledScenes) else logits
@@ -270,7 +290,7 @@ class Result:
         return answer_logits(self.model, self._examples(scenes), evaluation_size(self.stages[0]))
 
     def _labelled(self, data: Source) -> TaskScenes:
-        scenes = read(self._loaded(data), self.stages[-1].task)
+        scenes = read(self._scenes(data, labelled=True), self.stages[-1].task)
         self._check_kind(scenes)
         return scenes.with_classes(self.classes) if isinstance(scenes, LabelledScenes) and not scenes.panels else scenes
 
@@ -285,10 +305,9 @@ class Result:
                 f"The data for {task.name} must be {type(task.sample).__name__}, not {type(scenes).__name__}."
             )
 
-    def _bare(self, data: Any) -> LabelledScenes:
+    def _bare(self, scenes: Scenes) -> LabelledScenes:
         if self._question_width > 1:
             raise SrprError(f"{self.stages[-1].task} asks several questions, so bare images do not say what to answer.")
-        scenes = data if isinstance(data, Scenes) else Scenes(**{self._reading.step.reads: data})
         return LabelledScenes(images=scenes.images, slots=scenes.slots, labels=np.zeros(len(scenes), int))
 
     def _examples(self, scenes: TaskScenes) -> Examples:

@@ -8,7 +8,7 @@ from srpr.checks.errors import SrprError
 from srpr.core.autoencoder import Images
 from srpr.data.task import Task
 from srpr.data.tasks import UserData, with_data
-from srpr.experiments import resolve
+from srpr.experiments import new_pictures, resolve
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.inputs import Reading
 from srpr.experiments.result import Result, warn_if_poor
@@ -99,5 +99,7 @@ def run(
     if len(stages) == 2:
         runs.append(fetch(stages[1], partial(train_stage2, stages[1], tasks[1], slots, source)))
         model = load_stage2(runs[1], source)
+    for finished, task in zip(runs, tasks, strict=True):
+        new_pictures.remember(finished, new_pictures.of_task(task))
     warn_if_poor([slots, *runs] if slots else runs)
     return Result(experiment, model, source, slots, tuple(runs), stages, tasks)

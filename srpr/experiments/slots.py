@@ -20,6 +20,7 @@ from srpr.core.segmentation import all_found, fg_ari
 from srpr.data.splits import checksums
 from srpr.data.tasks import DATASETS, generate
 from srpr.data.user_data import fingerprint_of
+from srpr.experiments.new_pictures import pictures_for
 from srpr.parts.pretraining import pretrain, untrained_slots
 from srpr.settings import PROFILES, Pretraining, pretraining
 from srpr.settings.profiles import BIG_SEED, SHIPPED_SEEDS
@@ -205,20 +206,22 @@ class Pretrained:
         """Slots, masks, attention and the redrawn images; and of the local kind, each object's place and presence.
 
         Args:
-            images: Of any size for the local kind. The paper's kind takes those of the size that it was trained on.
+            images: An array, of any size for the local kind. Or scenes, or files, which are read as in pretraining.
             seed: Together with an image's pixels, this draws the paper's kind's first slots.
             iteration: After how many rounds to look. The default is the last.
         """
-        return self.model.segment(images, seed, iteration)
+        return self.model.segment(self._pixels(images), seed, iteration)
 
     def picture(self, images: ArrayLike | None = None) -> "Figure":
         """What each slot finds in a few images: by default, in the first three that it was trained on."""
-        from srpr.checks.pixels import as_pixels
         from srpr.plots.slots import decomposition  # importing it restyles Matplotlib
 
-        shown = list(snapshots(self.run).values())[-1]["images"] if images is None else as_pixels(images)
+        shown = list(snapshots(self.run).values())[-1]["images"] if images is None else self._pixels(images)
         labels = [f"image {number}" for number in range(1, len(shown) + 1)]
         return decomposition(shown, self.model.segment(shown), labels)
+
+    def _pixels(self, images: Any) -> Images:
+        return pictures_for(self.run, images, keeps_scale=self.settings.local is not None)
 
     def _repr_png_(self) -> bytes:
         from srpr.plots.style import as_png, captioned

@@ -9,6 +9,8 @@ from srpr.core.loss import Examples
 from srpr.core.network import Network, by_picture, by_scene
 from srpr.core.scoring import LIVE_UNITS, live_units, predict, validator
 from srpr.data.task import SAMPLE_SCENES, Task
+from srpr.data.user_data import preprocessing_like
+from srpr.experiments import new_pictures
 from srpr.experiments.inputs import Reading, StageInputs, stage_inputs
 from srpr.experiments.own_code import signatures
 from srpr.parts.build import build_network, new_task_mlp
@@ -49,6 +51,7 @@ def _shapes(task: Task, inputs: StageInputs) -> dict[str, Any]:
     images = inputs.train.scenes.pictures
     return {
         "image": None if images is None else images.shape[1:3],
+        new_pictures.KEY: new_pictures.as_record(preprocessing_like(inputs.train.scenes)),
         "panels": inputs.train.scenes.panels,
         "question": inputs.train.examples.questions.shape[-1],
         "answers": inputs.train.scenes.quiz().answer_names,

@@ -14,8 +14,8 @@ from srpr.checks.errors import SrprError, check_choice
 from srpr.checks.labels import as_classes, as_labels, as_names, renumbered
 from srpr.checks.limits import MAX_TASKS, check_count
 from srpr.checks.pixels import as_images, has_panels
+from srpr.checks.preprocessing import Preprocessing
 from srpr.core.quiz import Quiz
-from srpr.data.preprocessing import Preprocessing
 
 SPLIT_NAMES = ("train", "validation", "test")
 MAX_OBJECTS = 6  # in a generated scene. A user's may hold more

@@ -19,8 +19,8 @@ from srpr.checks.arrays import PIECE_VALUES
 from srpr.checks.errors import SrprError
 from srpr.checks.limits import CHANNELS, MAX_BYTES, MAX_SCENES, check_size
 from srpr.checks.pixels import AXES_WITH_PANELS, WITH_ALPHA, check_numbers, check_shape, full_scale, scaled
+from srpr.checks.preprocessing import Preprocessing
 from srpr.data.pictures import read_pictures
-from srpr.data.preprocessing import Preprocessing
 
 _KEYS_SHOWN = 9
 

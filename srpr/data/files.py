@@ -10,10 +10,10 @@ from srpr.checks.arrays import pieces_of
 from srpr.checks.errors import SrprError
 from srpr.checks.labels import split_named
 from srpr.checks.limits import CHANNELS
+from srpr.checks.preprocessing import Preprocessing
 from srpr.core.grid import SIDE, draw_cells, ground_truth, one_colour_each, read_cells
 from srpr.core.scenes import MAX_OBJECTS, LabelledScenes
 from srpr.data.archives import Archive, loading, open_archive
-from srpr.data.preprocessing import Preprocessing
 
 Part = dict[str, str]  # the arrays of one split: by field of the scenes, its key in the file
 _FIELDS = ("images", "labels", "tasks", "slots", "masks")

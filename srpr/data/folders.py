@@ -7,9 +7,9 @@ from pathlib import Path
 
 from srpr.checks.errors import SrprError
 from srpr.checks.labels import as_names, split_in, split_named, splits_named, words_of
+from srpr.checks.preprocessing import Preprocessing
 from srpr.data.label_table import TABLE_SUFFIXES, Entry, list_table, names_pictures
 from srpr.data.pictures import has_picture_suffix
-from srpr.data.preprocessing import Preprocessing
 
 _SYSTEM_FILE = re.compile(  # in small letters. A colon starts one of Windows' streams, as in 0.png:Zone.Identifier
     r"(\.|~\$).*|__macosx|__pycache__|(eh)?thumbs\.db|desktop\.ini|icon[\r\uf00d]|@eadir|\$recycle\.bin"

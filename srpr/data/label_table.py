@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from srpr.checks.errors import SrprError
 from srpr.checks.labels import split_named, splits_named
+from srpr.checks.preprocessing import Preprocessing
 from srpr.data.pictures import has_picture_suffix
-from srpr.data.preprocessing import Preprocessing
 from srpr.data.sheets import NotText, Rows, read_rows, read_text
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")

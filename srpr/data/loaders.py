@@ -15,13 +15,13 @@ from srpr.checks.errors import SrprError
 from srpr.checks.labels import Classes, Numbers, as_classes, as_labels, as_names
 from srpr.checks.limits import MAX_SIDE
 from srpr.checks.pixels import BRIGHTEST, FEWEST_PANELS, Colour, as_images, check_shape, is_picture, unpaired
+from srpr.checks.preprocessing import Preprocessing, Size
 from srpr.core.scenes import LabelledScenes, Scenes
 from srpr.data.archives import loading, open_archive
 from srpr.data.files import read_archive
 from srpr.data.folders import list_folder
 from srpr.data.label_table import TABLE_SUFFIXES, Entry, list_table
 from srpr.data.pictures import read_pictures
-from srpr.data.preprocessing import Preprocessing, Size
 
 _MOST_PANELS = 64
 

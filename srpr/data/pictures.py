@@ -15,7 +15,7 @@ from PIL import Image
 from srpr.checks.errors import SrprError
 from srpr.checks.limits import MAX_SIDE, check_size
 from srpr.checks.pixels import BLACK, is_transparent, laid_on, upright
-from srpr.data.preprocessing import Preprocessing
+from srpr.checks.preprocessing import Preprocessing
 from srpr.progress import progress_bar
 
 _NOT_DECODED = ("EPS", "HDF5", "BUFR", "GRIB", "MPEG")  # Pillow knows these, but would hand them to another program

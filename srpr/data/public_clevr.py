@@ -14,10 +14,10 @@ from srpr.checks.arrays import as_array, as_numbers, is_one_hot, pieces_of
 from srpr.checks.errors import SrprError
 from srpr.checks.limits import CHANNELS, check_size
 from srpr.checks.pixels import as_pixels
+from srpr.checks.preprocessing import Preprocessing
 from srpr.core.clevr_scenes import COLOURS, PALETTE, RADIUS, SHAPES, SIDE, SPRITES, SortOfClevr, true_slots
 from srpr.core.scenes import paint
 from srpr.data.archives import loading, open_archive
-from srpr.data.preprocessing import Preprocessing
 
 Entry = Sequence[Any]  # (image, ternary, binary, non-relational), or the older (image, binary, non-relational)
 _ENTRY_LENGTHS = (3, 4)

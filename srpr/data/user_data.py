@@ -12,9 +12,9 @@ from jaxtyping import Bool, Int
 
 from srpr.checks.arrays import listed
 from srpr.checks.errors import SrprError
+from srpr.checks.preprocessing import Preprocessing
 from srpr.core.clevr_scenes import SortOfClevr
 from srpr.core.scenes import LabelledScenes, Scenes
-from srpr.data.preprocessing import Preprocessing
 from srpr.data.splits import checksums, drawn, held_out, held_out_by_hash
 
 TaskScenes = LabelledScenes | SortOfClevr

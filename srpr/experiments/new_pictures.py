@@ -12,9 +12,9 @@ from pydantic import TypeAdapter, ValidationError
 from srpr.checks.arrays import is_sequence, listed
 from srpr.checks.errors import SrprError
 from srpr.checks.pixels import as_images
+from srpr.checks.preprocessing import Preprocessing, Shape
 from srpr.core.scenes import Scenes
 from srpr.data.loaders import needs_reading, read_scenes
-from srpr.data.preprocessing import Preprocessing, Shape
 from srpr.data.task import Task
 from srpr.data.user_data import preprocessing_like
 from srpr.store.files import write

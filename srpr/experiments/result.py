@@ -17,12 +17,12 @@ from scipy.special import softmax
 from srpr.beyond.pretrained_slots import POOR_REDRAWING
 from srpr.checks.arrays import listed
 from srpr.checks.errors import SrprError, SrprWarning
+from srpr.checks.preprocessing import Preprocessing
 from srpr.core.loss import Examples
 from srpr.core.network import Network, by_picture
 from srpr.core.scenes import LabelledScenes, Scenes
 from srpr.core.scoring import answer_logits
 from srpr.data.loaders import needs_reading
-from srpr.data.preprocessing import Preprocessing
 from srpr.data.task import Task
 from srpr.data.tasks import TASKS, UserData, with_data
 from srpr.data.user_data import Source, TaskScenes, read

@@ -208,7 +208,7 @@ def _appearance(found: Object) -> dict[str, float]:
         "blue": blue - max(red, green),
         "yellow": min(red, green) - blue,
         "brightness": (red + green + blue) / 3,
-        "inked": found.inked,
+        "inked": found.solid,
         "round": found.area / (np.pi * cv2.minEnclosingCircle(hull)[1] ** 2),
         "boxy": found.area / (breadth * length),
         "triangular": found.area / cv2.minEnclosingTriangle(hull)[0],

@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 from jaxtyping import Bool, Float
 
+from srpr.rule_learning.ink import with_margin
+
 RINGS = 12
 ANGLES = 64
 TURNS = 128  # at which two silhouettes are compared
@@ -23,7 +25,7 @@ def silhouette_of(mask: Bool[np.ndarray, "down across"]) -> Silhouette:
     area = moments["m00"]
     radius = np.sqrt((moments["mu20"] + moments["mu02"]) / area + 1 / 6)  # a pixel's own extent is the sixth
     margin = int(3 * _BLUR * radius) + 2
-    blurred = cv2.GaussianBlur(np.pad(mask, margin).astype(np.float32), (0, 0), _BLUR * radius)
+    blurred = cv2.GaussianBlur(with_margin(mask.astype(np.float32), margin), (0, 0), _BLUR * radius)
     x = margin + moments["m10"] / area + radius * _ACROSS
     y = margin + moments["m01"] / area + radius * _DOWN
     samples = cv2.remap(blurred, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR)

@@ -11,7 +11,7 @@ from jaxtyping import Float, UInt8
 from srpr.checks.errors import SrprError
 from srpr.rule_learning.matches import mismatches_of
 from srpr.rule_learning.measures import Measured, measure
-from srpr.rule_learning.objects import Picture, find_objects, has_patches, without_frame
+from srpr.rule_learning.objects import Object, Picture, find_groupings, find_objects, without_frame
 from srpr.rule_learning.odd_one import oddness
 from srpr.rule_learning.terms import values_of
 
@@ -24,7 +24,15 @@ Scenes = UInt8[np.ndarray, "n *panels height width 3"]
 def measured(picture: Picture, by_colour: bool) -> Measured:
     """Find a picture's objects, and measure them."""
     inner = without_frame(picture)
-    return measure(find_objects(inner, by_colour), *inner.shape[:2])
+    objects = find_objects(inner, "parts") if by_colour else _without_patches(find_groupings(inner))
+    if not objects:
+        raise SrprError("it has no objects: nothing in it stands out from the background. Leave it out.")
+    return measure(objects, *inner.shape[:2])
+
+
+def _without_patches(groupings: dict[str, list[Object]]) -> list[Object]:
+    parts = groupings.get("parts", [])
+    return parts if parts and min(found.solid for found in parts) < 1 else groupings["figures"]
 
 
 def table_of(scenes: Scenes, by_colour: bool) -> Float[np.ndarray, "n *panels columns"]:
@@ -48,7 +56,8 @@ def tables_of(scenes: Scenes) -> dict[bool, Float[np.ndarray, "n *panels columns
     A blot of several colours may be one striped object, or several that touch. Only the labels can tell which.
     """
     tables = {False: table_of(scenes, by_colour=False)}
-    if any(has_patches(without_frame(picture)) for picture in scenes.reshape(-1, *scenes.shape[-3:])):
+    groupings = (find_groupings(without_frame(picture)) for picture in scenes.reshape(-1, *scenes.shape[-3:]))
+    if any(found.get("parts") is not _without_patches(found) for found in groupings):
         with suppress(SrprError):  # a fine pattern has too many patches for each to be an object
             tables[True] = table_of(scenes, by_colour=True)
     return tables

@@ -1,6 +1,8 @@
 """The trees against scikit-learn's own pruning, and the measures on planted cases."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,7 +87,7 @@ def test_a_relation_on_one_feature_is_simpler_than_a_dense_one():
 @pytest.mark.parametrize("factor", [1e-5, 37.0])
 def test_rescaling_a_relation_changes_no_measure(relation, factor):
     rescaled = planted(lambda *objects: factor * relation(*objects)).measures()
-    assert rescaled == pytest.approx(planted(relation).measures(), abs=1e-4)
+    assert rescaled == pytest.approx(planted(relation).measures(), abs=1e-4, nan_ok=True)
 
 
 def test_on_raw_targets_a_shrunken_relation_would_look_simple():
@@ -132,6 +134,17 @@ def test_hard_attention_is_exactly_a_binary_relation(hard):
     np.testing.assert_allclose(trees.test.outputs, expected, atol=1e-5)
     assert np.shape(trees.trees) == (16, 8) and trees.accuracy == pytest.approx(hard.metrics["accuracy"])
     assert (row["peak_attention"], row["delta_hard"]) == (1, 0)
+
+
+def test_the_measures_are_those_of_the_manual_and_of_the_sweep(hard):
+    manual = (Path(__file__).parents[1] / "docs" / "sparsity.md").read_text(encoding="utf-8")
+    listed = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE)))
+    measures, row = ancillary(hard).measures(), sweep_row(hard)
+    assert len(listed) == 10 and set(measures) == set(listed)
+    assert measures == pytest.approx({name: row[name] for name in listed}, abs=1e-4)
+    sizes = np.abs(relation_weights(hard))
+    assert measures["mean_weight"] == pytest.approx(sizes.sum() / sizes.size)
+    assert measures["large_weights"] == np.mean([column > column.max() / 10 for column in sizes.T])
 
 
 def test_trees_are_refitted_only_on_scenes_that_do_not_overlap(hard):

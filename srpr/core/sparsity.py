@@ -1,4 +1,4 @@
-"""How simple a reasoner's relations are: a tree stands in for each, and four measures are read off the trees."""
+"""How simple a reasoner's relations are: a tree stands in for each, and the measures are read off the trees."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -110,6 +110,7 @@ class Ancillary:
         test: What they did on the scenes that the trees are scored on.
         score: Turns the reasoner's outputs on the test scenes into an accuracy in percent.
         standardise: Whether α, the strength of pruning, is in units of each relation's variance.
+        weights: The matrix that the relations share, if the reasoner has one.
     """
 
     def __init__(
@@ -118,10 +119,12 @@ class Ancillary:
         test: Heads,
         score: Callable[[Float[np.ndarray, "n outputs"]], float],
         standardise: bool = True,
+        weights: Float[np.ndarray, "features relations"] | None = None,
     ) -> None:
         self.train = train
         self.test = test
         self.score = score
+        self.weights = weights
         self.trees = fit_trees(train, standardise)
 
     @cached_property
@@ -152,10 +155,18 @@ class Ancillary:
         accuracy = [self.accuracy_with(relations) for relations in by_alpha]
         return pd.DataFrame({"alpha": ALPHAS, "nodes": self.nodes(ALPHAS), "accuracy": accuracy})
 
+    def _delta_hard(self) -> float:
+        """The accuracy lost when each head takes only its two peak vectors, and projects their difference."""
+        differences = self.test.pairs[:, :, 0] - self.test.pairs[:, :, 1]
+        if self.weights is not None and len(self.weights) == differences.shape[-1]:
+            return self.accuracy - self.accuracy_with(differences @ self.weights)
+        return 0.0 if (self.test.peaks == 1).all() else np.nan
+
     def measures(self) -> dict[str, float]:
-        """The paper's four measures, and the share of relations that are constant. docs/sparsity.md defines each.
+        """The paper's four measures, and six that check them. docs/sparsity.md defines each.
 
         `delta_br` is ΔBR, the deviation from binary relation: the accuracy lost when unpruned trees replace the heads.
+        Those that need the relations' weights are NaN for a reasoner that has none.
         """
         trees = [tree for of_head in self.trees for tree in of_head]
         entropies = [tree.entropy for tree in trees if tree.splits]
@@ -167,4 +178,9 @@ class Ancillary:
             "tree_complexity": float(np.mean([tree.complexity(MAX_ALPHA) for tree in trees])),
             "sparsity_gap": float(unpruned - accuracies.mean()),
             "constant_share": 1 - len(entropies) / len(trees),
+            "delta_hard": float(self._delta_hard()),
+            "peak_attention": float(self.test.peaks.mean()),
+            "large_weights": np.nan if self.weights is None else large_share(self.weights),
+            "mean_weight": np.nan if self.weights is None else float(np.abs(self.weights).mean()),
+            "mean_feature": float(np.abs(self.test.pairs).mean()),
         }

@@ -70,13 +70,15 @@ def ancillary(
         standardise: Whether each relation is scaled to a variance of 1 first.
     """
     subject = subject_of(result, data, scenes)
+    weights = relation_weights_of(subject.network.reasoner)
+    weights = None if weights is None else np.asarray(weights)
     if isinstance(subject.network.reasoner, PairNet):
         fitted, tested, score = _pairs(subject)
-        return Ancillary(fitted.as_heads(), tested.as_heads(), score, standardise)
+        return Ancillary(fitted.as_heads(), tested.as_heads(), score, standardise, weights)
     subject.check_has_heads()
     (_, train), (_, test) = subject.sets
     heads = [observe(subject.network, subject.pictures(examples)) for examples in (train, test)]
-    return Ancillary(heads[0], heads[1], partial(subject.accuracy, test), standardise)
+    return Ancillary(heads[0], heads[1], partial(subject.accuracy, test), standardise, weights)
 
 
 def refitted_delta_br(result: Result, scenes: int, refits: int) -> list[float]:

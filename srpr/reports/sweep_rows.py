@@ -1,11 +1,8 @@
 """A result as a row of the sparsity sweep."""
 
-import numpy as np
-
-from srpr.core.sparsity import large_share
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.result import Result
-from srpr.experiments.sparsity import ancillary, relation_weights
+from srpr.experiments.sparsity import ancillary
 from srpr.reports.rows import identity, identity_of, variant
 from srpr.settings import PROFILES
 from srpr.settings.schema import REVISIONS
@@ -35,17 +32,7 @@ def sweep_identity(experiment: Experiment) -> Row:
 
 def sweep_row(result: Result) -> Row:
     """Accuracies, the tree measures, and how sparse the attention and the weights are themselves."""
-    trees = ancillary(result)
-    weight = relation_weights(result)
-    test = trees.test
-    exact = (test.pairs[:, :, 0] - test.pairs[:, :, 1]) @ weight
-    measures = trees.measures() | {
-        "delta_hard": trees.accuracy - trees.accuracy_with(exact),
-        "peak_attention": test.peaks.mean(),
-        "large_weights": large_share(weight),
-        "mean_weight": np.abs(weight).mean(),
-        "mean_feature": np.abs(test.pairs).mean(),
-    }
+    measures = ancillary(result).measures()
     row = identity_of(result, besides=_SWEPT) | _swept(result.experiment)
     row |= {name: result.metrics.get(name) for name in _ACCURACIES}
-    return row | {name: round(float(value), 4) for name, value in measures.items()} | {"seconds": result.seconds}
+    return row | {name: round(value, 4) for name, value in measures.items()} | {"seconds": result.seconds}

@@ -191,6 +191,30 @@ def test_trained_slots_refuse_a_picture_with_more_objects(slots, tmp_path):
         result.predict(dots(9, 2))
 
 
+def touching_pairs(pairs, side):
+    images = np.zeros((1, 60, 60, 3), np.uint8)
+    for number in range(pairs):
+        top, left = 3 + 19 * (number // 2), 3 + 30 * (number % 2)
+        images[:, top : top + side, left : left + side] = (255, 0, 0)
+        images[:, top : top + side, left + side : left + 2 * side] = (0, 255, 0)
+    return images
+
+
+def test_objects_that_touch_count_against_the_slots():
+    finder = srpr.pretrained_local("sort_of_clevr")
+    assert finder.segment(touching_pairs(4, side=10)).presence.sum() == 8
+    for find in (finder.segment, finder.objects):
+        with pytest.raises(srpr.SrprError, match="12 objects, and there are only 8 slots"):
+            find(touching_pairs(6, side=10))
+
+
+def test_objects_that_touch_are_counted_before_pretraining(tmp_path):
+    apart = touching_pairs(6, side=10) * np.array([1, 0, 0], np.uint8)
+    with pytest.raises(srpr.SrprError, match=r"12 objects.*slots=12"):
+        srpr.pretrain(np.concatenate([apart, touching_pairs(6, side=10)]), slots=8, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
 def test_fuller_scenes_in_one_of_our_tasks_get_slots_of_their_own():
     images = np.pad(dots(12, 0).images, ((0, 0), (6, 6), (0, 0), (0, 0)))
     experiment = srpr.Experiment(encoder="local_sa", reasoner="pair_net", benchmark="loose_same")

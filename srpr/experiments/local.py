@@ -50,7 +50,7 @@ def _most_objects_once(images: Images, limit: int, hint: float | None) -> int:
 def slots_for(sets: Sequence[Images], hint: float | None = None, chosen: int | None = None) -> int:
     """The number of slots for some sets of images: 8, or one for each object of the fullest.
 
-    A `chosen` number holds if it is enough. Only objects that lie apart count against it, as the others are estimated.
+    A `chosen` number holds if it is enough. Where objects touch, only those that are certain count against it.
     """
     check_sizes(chosen or SLOTS, SLOT_WIDTH, hint)
     most = max(_most_objects_once(images, chosen or MAX_SLOTS + 1, hint) for images in sets)

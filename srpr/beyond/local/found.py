@@ -9,10 +9,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, PyTree, UInt8
+from scipy.spatial.distance import cdist
 
 from srpr.beyond.local.frames import Frames, Windows
 from srpr.beyond.local.looks import Looks, object_rows
-from srpr.beyond.local.seeds import LEAST_AREA, Picture
+from srpr.beyond.local.seeds import LEAST_AREA, Picture, Seeds, seeds
 from srpr.checks.errors import SrprError
 from srpr.checks.pixels import as_pixels
 from srpr.core.autoencoder import CHECKED_IMAGES, Images, check_masks_fit
@@ -24,6 +25,7 @@ _MOST_AT_ONCE = 20  # scenes
 _BATCHES_IN_A_PIECE = 10  # whose regions are worked out, and whose results are held twice, at one time
 _FEWEST_PIXELS = 3  # of an object, however much it stands out
 _CLEAR_CONTRAST = 60  # levels of 255. A small region that is fainter is noise, such as a JPEG's
+_CERTAIN_AREA = 0.25  # as a share of the square of the object size
 _MOST_NOT_PLAIN = 0.1  # the share of images whose background may seem not to be plain, as objects crowd its border
 
 
@@ -106,6 +108,25 @@ def as_picture(
     return Picture(image.transpose(2, 0, 1) / 255, background, salient.astype(jnp.float32))
 
 
+def _seeds(slots: int, size: float, by_colour: bool, *image: Array) -> Seeds:
+    return seeds(as_picture(*image), slots, size, by_colour)
+
+
+def seeds_in(images: Images, slots: int, size: float, by_colour: bool) -> list[Float[np.ndarray, "_ 2"]]:
+    """For each image, the row and column of each seed that finds an object."""
+    found = in_batches(eqx.Partial(_seeds, slots, size, by_colour), images, *salience(images), size=10)
+    return [places[present, ::-1] for places, present in zip(found.places, found.present, strict=True)]
+
+
+def most_certain_objects(images: Images, places: list[Float[np.ndarray, "_ 2"]], size: float) -> int:
+    """How many objects the fullest image has, touching or not. A seed with few pixels around it is a scrap."""
+    most = 0
+    for salient, seeded in zip(salience(images).salient, places, strict=True):
+        areas = np.bincount(cdist(np.argwhere(salient), seeded).argmin(1)) if len(seeded) else np.zeros(0)
+        most = max(most, int((areas >= _CERTAIN_AREA * size**2).sum()))
+    return most
+
+
 class ObjectFinder(eqx.Module):
     """Finds up to `slot_shape[0]` objects in an image of any size, and refuses more. Nothing in it is random."""
 
@@ -141,13 +162,16 @@ class ObjectFinder(eqx.Module):
 
         Args:
             images: Of any one size.
-            seed: Has no effect. It is here, with `by_row`, so that any kind of slots can be called alike.
+            seed: Has no effect. It is here so that any kind of slots can be called alike.
             iteration: After how many rounds to look, for slots that take several. The default is the last.
-            by_row: Has no effect.
+            by_row: Marks srpr's own scenes, which are known to have room for all their objects.
         """
         pixels = as_pixels(images)
         check_masks_fit(pixels.shape, planes=2 * self.slot_shape[0] + 3)
-        return self.stopped_after(iteration).apply(_segment, pixels)
+        found = self.stopped_after(iteration).apply(_segment, pixels)
+        if not by_row:
+            self.check_full(pixels[found.presence.all(1)])
+        return found
 
     def objects(
         self, images: ArrayLike, seed: int = 0, by_row: bool = False
@@ -155,7 +179,13 @@ class ObjectFinder(eqx.Module):
         """What a reasoner reads: looks, presence, x and y, or zeros for a slot with no object. See `segment`."""
         pixels = as_pixels(images)
         check_backgrounds(pixels)
-        return self.apply(_objects, pixels)
+        rows = self.apply(_objects, pixels)
+        if not by_row:
+            self.check_full(pixels[rows.any(2).all(1)])
+        return rows
+
+    def check_full(self, images: UInt8[np.ndarray, "full height width 3"]) -> None:
+        """Refuse those images, in which every slot is taken, that have more objects than their regions show."""
 
     def widths(self, images: ArrayLike) -> Float[np.ndarray, "n slots"]:
         """How many pixels each object spans, across or down, whichever is more."""

@@ -8,12 +8,13 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray, UInt8
 
-from srpr.beyond.local.found import Held, ObjectFinder, Outlined
+from srpr.beyond.local.found import Held, ObjectFinder, Outlined, check_room, most_certain_objects, seeds_in
 from srpr.beyond.local.frames import Frames, Windows
 from srpr.beyond.local.looks import Looks, Painter, Reader
 from srpr.beyond.local.seeds import LEAST_AREA, Picture, colour_distance, seeds
+from srpr.checks.arrays import pieces_of
 from srpr.checks.errors import SrprError
 from srpr.checks.pixels import as_pixels
 from srpr.core.autoencoder import CHECKED_IMAGES
@@ -162,6 +163,12 @@ class LocalSlots(ObjectFinder):
         painted = jnp.stack([held.frames.total(odds * colour, image_shape) for colour in drawn])
         return (picture.background[:, None, None] + painted) / (1 + held.frames.total(odds, image_shape))
 
+    def check_full(self, images: UInt8[np.ndarray, "full height width 3"]) -> None:
+        slots = self.slot_shape[0]
+        for piece in pieces_of(images):
+            places = seeds_in(images[piece], 2 * slots, self.object_size, self.by_colour)
+            check_room(most_certain_objects(images[piece], places, self.object_size), slots)
+
     def stopped_after(self, iteration: int | None) -> Self:
         if iteration is None:
             return self
@@ -174,4 +181,4 @@ class LocalSlots(ObjectFinder):
     def redrawing_error(self, images: ArrayLike) -> float:
         """The share of the variance of the first few images that their slots leave unexplained."""
         some = as_pixels(images)[:CHECKED_IMAGES]
-        return unexplained_share(some, self.segment(some).reconstruction)
+        return unexplained_share(some, self.segment(some, by_row=True).reconstruction)

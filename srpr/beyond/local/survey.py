@@ -7,19 +7,16 @@ or not, as where each object has several colours. It also counts the objects, fo
 from typing import NamedTuple
 
 import cv2
-import equinox as eqx
-import jax
 import numpy as np
 from jaxtyping import Bool, Float, UInt8
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.metrics.cluster import contingency_matrix
 
-from srpr.beyond.local.found import as_picture, check_backgrounds, object_regions, spread_over
-from srpr.beyond.local.seeds import COLOUR_TOLERANCE, Seeds, colour_distance, seeds
+from srpr.beyond.local.found import check_backgrounds, most_certain_objects, object_regions, seeds_in, spread_over
+from srpr.beyond.local.seeds import COLOUR_TOLERANCE, colour_distance
 from srpr.checks.arrays import pieces_of
 from srpr.core.autoencoder import Images
-from srpr.core.batching import in_batches
 from srpr.data.regions import CROSS, Salience, connected_regions, salience
 from srpr.settings.schema import Local
 
@@ -67,20 +64,15 @@ def _measured(images: Images, seen: Salience, most: int) -> _Measured | None:
     return _Measured._make(column[every.area >= _SPECK * usual_area] for column in every)
 
 
-def _seeds(slots: int, size: float, by_colour: bool, *image: jax.Array) -> Seeds:
-    return seeds(as_picture(*image), slots, size, by_colour)
-
-
 def _place_is_enough(images: Images, seen: Salience, slots: int, size: float) -> bool:
     """Whether seeds that ignore colour find the regions: nearly every pixel's nearest seed is its region's own."""
-    found = in_batches(eqx.Partial(_seeds, slots, size, False), images, *seen, size=10)
     right = 0
-    for numbers, places, present in zip(
-        connected_regions(images, seen).numbers, found.places, found.present, strict=True
+    for numbers, places in zip(
+        connected_regions(images, seen).numbers, seeds_in(images, slots, size, False), strict=True
     ):
-        if not present.any():
+        if not len(places):
             continue
-        nearest = cdist(np.argwhere(numbers), places[present, ::-1]).argmin(1)
+        nearest = cdist(np.argwhere(numbers), places).argmin(1)
         overlaps = np.asarray(contingency_matrix(numbers[numbers > 0], nearest))
         right += overlaps[linear_sum_assignment(overlaps, maximize=True)].sum()
     return bool(right >= _NEARLY_ALL * seen.salient.sum())
@@ -135,7 +127,7 @@ def survey(images: Images, slots: int, hint: float | None = None) -> Local:
 
 
 def most_objects(images: Images, limit: int, hint: float | None = None) -> int:
-    """How many objects the fullest of all the images has. Where they touch, no more than `limit` are counted."""
+    """How many objects the fullest of all the images has. Past `limit`, only the certain ones are counted."""
     some = surveyed(images)
     check_backgrounds(some)
     seen = salience(some)
@@ -151,5 +143,5 @@ def most_objects(images: Images, limit: int, hint: float | None = None) -> int:
     if not kind.are_clumps:
         return most
     fullest = images[np.argsort(-areas)[:_FULLEST]]
-    found = in_batches(eqx.Partial(_seeds, limit, kind.size, True), fullest, *salience(fullest), size=10)
-    return max(most, int(found.present.sum(1).max()))
+    places = seeds_in(fullest, 2 * limit, kind.size, True)
+    return max(most, min(limit, max(map(len, places))), most_certain_objects(fullest, places, kind.size))

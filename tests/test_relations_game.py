@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import srpr
-from srpr.core.relations_game import TASKS
 from srpr.core.shapes import OBJECT_SETS
 from srpr.data.paper_tasks import easy_row_matching
 from tests.conftest import AUTHORS
 
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
-GRID_TASKS = [task for task in TASKS if task != "free"]
+GRID_TASKS = ["between", "between_columns", "column_patterns", "row_matching", "row_patterns"]
+TASKS = [*GRID_TASKS, "free"]
 
 
 def cells(image):

@@ -1,4 +1,7 @@
-"""Applying a module that takes one scene to a whole dataset, in bounded memory and with one compilation."""
+"""Applying a module that takes one scene to a whole dataset, in bounded memory and with one compilation.
+
+This is no part of the paper.
+"""
 
 from collections.abc import Callable
 

@@ -16,7 +16,7 @@ from srpr.core.sizes import CHANNELS, KERNEL, STRIDE
 
 RGB = 3  # numbers in a pixel
 _PADDING_BEFORE = 1  # pixels above the image, and to its left
-_PADDING_AFTER = 2
+_PADDING_AFTER = 2  # Table 3 says 1, which does not give its map of 12×12 cells
 _PADDING = _PADDING_BEFORE + _PADDING_AFTER
 
 

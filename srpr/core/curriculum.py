@@ -30,9 +30,10 @@ def example_batches(
     easy_start: float = 0.0,
     questions: int | None = None,
 ) -> Examples:
-    """Random batches. For the first half of `easy_start` they hold only `easy` rows, which then fade out.
+    """Random batches of `size` scenes, one for each step in `progress`.
 
-    With `questions`, each scene is asked that many of its questions, drawn at random.
+    `easy` lists scenes to show first. They fill the batches for half of `easy_start`, which is a share of training,
+    and fade out over its other half. With `questions`, each scene is asked that many of its questions.
     """
     rows = rng.integers(len(data.inputs), size=(len(progress), size))
     if easy is not None and len(easy) and progress[0] < easy_start:

@@ -1,4 +1,7 @@
-"""Table 2's disentanglement and completeness (Appendix A.1), as Eastwood and Williams (2018) define them."""
+"""Table 2's disentanglement and completeness (Appendix A.1), as Eastwood and Williams (2018) define them.
+
+The appendix cites them, but its prose swaps the two definitions.
+"""
 
 from typing import NamedTuple
 

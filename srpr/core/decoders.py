@@ -19,7 +19,7 @@ from srpr.core.layers import MLP, RELU_GAIN, Linear, as_weight, height_and_width
 from srpr.core.sizes import SLOT_WIDTH
 from srpr.core.slot_attention import Pixels, position_features, positions
 
-_FAINTEST = 1e-3  # a variance
+_LEAST_VARIANCE = 1e-3
 
 
 class Drawing(NamedTuple):
@@ -52,10 +52,10 @@ class Decoder(Protocol):
 def unexplained_share(
     images: UInt8[np.ndarray, "n height width 3"], reconstructed: Float[np.ndarray, "n height width 3"]
 ) -> float:
-    """The squared error, as a share of that of each image's mean colour. Blank images count as faint."""
+    """The squared error, as a share of that of each image's mean colour. That of blank images has a floor."""
     colours = images / np.float32(255)
     variance = colours.var(axis=(1, 2)).mean()
-    return float(np.mean((reconstructed - colours) ** 2) / max(variance, _FAINTEST))
+    return float(np.mean((reconstructed - colours) ** 2) / max(variance, _LEAST_VARIANCE))
 
 
 _COLOUR_SCALE = 0.2  # small first colours let slots bind to objects, and not to regions of the image

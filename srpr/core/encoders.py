@@ -20,9 +20,12 @@ from srpr.core.sizes import SLOT_WIDTH, TABLE_3, EncoderSizes
 class CNNEncoder(eqx.Module):
     """One vector for each cell of a feature map, with the cell's coordinates appended.
 
+    It is Table 3's convolution alone. The position embedding and the MLP that follow it there are Slot Attention's.
+
     Args:
         image_side: The images' side in pixels, or their height and width.
-        pool: Averages the map down by this factor, which spares a RelationNet most of its pairs.
+        pool: Shrinks the map by this factor, to spare a RelationNet most of its pairs. Each block of cells is summed,
+            and divided by `pool`.
         sizes: The convolution's kernel, stride and channels.
         key: Draws the first weights.
     """

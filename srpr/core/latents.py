@@ -1,7 +1,7 @@
 """What slots hold (Appendix A.1 and Table 2).
 
 `collect` pairs slots with their objects' true factors, and `read_out` sees how well boosted trees read each factor from
-a slot, and from which of its dimensions.
+a slot, and from which of its dimensions. The paper collects 20,000 slots.
 """
 
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ class Labelled(NamedTuple):
 
     slots: Float[np.ndarray, "m slot_width"]
     factors: dict[str, Float[np.ndarray, "m numbers"]]
-    right: Float[np.ndarray, " m"]  # whether overlap pairs the slot with the same object
+    right: Float[np.ndarray, " m"]  # whether matching by overlap gives the slot the same object
 
     def rows(self, which: slice | np.ndarray) -> "Labelled":
         """Some of the slots, with their factors."""

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-POSITION = 2  # an object's last two features are its x and y
+POSITION = 2  # an object's last two features stand for its x and y. `GroundTruthEncoder` learns them
 RELU_GAIN = 2  # makes up for the half of its inputs that a ReLU silences
 _LEAST_VARIANCE = 1e-5
 
@@ -41,7 +41,7 @@ class Linear(eqx.Module):
     def on_many(self, x: Float[Array, "rows inputs"]) -> Float[Array, "rows outputs"]:
         """The same result as a call, but faster to train on many rows.
 
-        The barrier keeps the compiler from cancelling the two transposes, so it takes the weight's gradient transposed.
+        The barrier keeps the compiler from cancelling the two transposes, which gives the gradient a faster layout.
         """
         product = x @ jax.lax.optimization_barrier(self.weight.T).T
         return product if self.bias is None else product + self.bias

@@ -1,4 +1,4 @@
-"""The one training loop. It knows no model and no task, only a loss and a source of batches."""
+"""The training loop, which the paper does not describe. It knows only a model, a loss and a source of batches."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -27,7 +27,7 @@ Loss = Callable[[Any, PyTree, Training], tuple[Float[Array, ""], dict[str, Float
 Batches = Callable[[np.random.Generator, Float[np.ndarray, " steps"], int], PyTree]
 Watch = Callable[[Any, int], dict[str, float]]  # (model, step) -> more measures for the curve
 
-CHUNK = 50  # steps in one dispatch, in one row of the curve, and between two refreshes of the optimiser's bases
+CHUNK = 50  # steps in one compiled call, in one row of the curve, and between two refreshes of SOAP
 _USUAL = Schedule(steps=1000, batch_size=64, learning_rate=3e-3, warmup=100, optimiser="adam")
 _WARMUP_PARTS = 10  # without a schedule, the learning rate rises over one step in this many
 
@@ -91,12 +91,12 @@ def _advance(inputs: tuple, state: State) -> tuple[State, dict[str, Array], list
 
 
 def _copied(weights: list[Array]) -> list[Array]:
-    """Each dispatch reuses the memory of the weights that it is given."""
+    """Each compiled call reuses the memory of the weights that it is given."""
     return jax.device_put([np.array(weight) for weight in weights])
 
 
 def check_weights(model: Any) -> None:
-    """Refuse weights that the optimiser and the store cannot hold."""
+    """Refuse weights that the optimiser and checkpoints cannot hold."""
     for path, leaf in jax.tree.leaves_with_path(model):
         if eqx.is_inexact_array(leaf) and leaf.dtype not in (np.float32, np.float64):
             raise SrprError(
@@ -158,7 +158,7 @@ def _call(loss: Callable[..., Any], model: Any, batch: PyTree, training: Trainin
 
 
 def _as_loss(loss: Callable[..., Any]) -> Loss:
-    """Any loss, in the full form."""
+    """Any loss, as `loss(model, batch, training) -> (value, measures)`."""
 
     def in_full(model: Any, batch: PyTree, training: Training) -> tuple[Array, dict[str, Array]]:
         try:
@@ -178,7 +178,7 @@ def _as_loss(loss: Callable[..., Any]) -> Loss:
 
 
 class StableLoss(eqx.Module):
-    """A loss in the full form whose fields say all that it computes, so that its compiled step is used again."""
+    """A `Loss` whose fields say all that it computes, so that its compiled step can be used again."""
 
 
 _shared_advance = eqx.filter_jit(_advance, donate="all-except-first")

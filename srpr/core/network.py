@@ -1,6 +1,7 @@
 """A whole model, as in the paper's Figure 1: scene → encoder → objects → reasoner → relations → task MLP → answers.
 
-Read `Network` and `TaskMLP` first. `EachPanel` is not the paper's: it lets a network choose among several pictures.
+Read `Network` and `TaskMLP` first. `EachPanel` is not the paper's: it lets a network answer a multiple-choice
+question, whose candidate pictures are called panels.
 """
 
 from collections.abc import Callable, Sequence
@@ -71,7 +72,7 @@ class TaskMLP(eqx.Module):
         return self.rest(self.hidden(relations, questions))
 
     def standardised(self, relations: Float[ArrayLike, "*examples inputs"]) -> "TaskMLP":
-        """A copy in which what these relations add to each unit has a mean of 0 and a variance of 1.
+        """A copy whose first layer has, on these relations, a mean of 0 and a variance of 1 in each unit.
 
         A unit dies when its input is below zero on every scene. A step that shifts all scenes alike can do that,
         and standardising takes any such shift away. The copy has the same sizes, since the change folds into them.

@@ -1,6 +1,7 @@
-"""Padding, which lets one batch hold scenes with different numbers of objects. The paper's runs use none.
+"""Padding, which lets one batch hold scenes with different numbers of objects.
 
-A mask is true on a scene's real rows, and false on the rows that only fill it up.
+A mask is true on a scene's real rows, and false on the rows that only fill it up. The paper does not mask the empty
+slots of its Appendix D, and neither do srpr's runs.
 """
 
 import jax.numpy as jnp

@@ -80,8 +80,8 @@ class PrediNet(eqx.Module):
         relations: How many differences each head reports.
         rule: "softmax", "sparsemax", "gumbel", or a function that turns a vector of scores into attention.
         positions: Whether each head also reports the last two features of its two objects.
-        expects_training: Whether it is always passed a `Training` while it learns, as in srpr's runs. A call without
-            one is then a test, and works out no gradient for Gumbel attention.
+        expects_training: If this is set, a call without a `Training` is taken for a test, and skips the gradient of
+            Gumbel attention. srpr's runs set it.
         key: Draws the first weights.
     """
 
@@ -118,9 +118,9 @@ class PrediNet(eqx.Module):
     def _maps(
         self, objects: Float[Array, "objects features"], training: Training | None, mask: Mask
     ) -> Float[Array, "objects maps"]:
-        may_learn_untold = self.rule == "gumbel" and training is None and not self.expects_training
+        keeps_gradient = self.rule == "gumbel" and training is None and not self.expects_training
         scores = masked(self.scores(objects), mask, NEVER)
-        return masked(attend(gumbel if may_learn_untold else self.rule, scores, training), mask)
+        return masked(attend(gumbel if keeps_gradient else self.rule, scores, training), mask)
 
     def attention(
         self, objects: Float[Array, "objects features"], training: Training | None = None, *, mask: Mask = None

@@ -1,10 +1,11 @@
 """The sparsity priors of section 2.2.1.
 
 Object sparsity replaces the softmax by which a PrediNet's head selects objects, with `sparsemax` or `gumbel`. Any
-function from a vector of scores to a vector of weights will do: `PrediNet(..., rule=function)`.
+function from a vector of scores to a vector of weights will do: `PrediNet(..., rule=function)`. One that
+has a parameter named `training` is given a `Training` while the model learns, and None at test.
 
 Feature sparsity adds a penalty on the PrediNet's relation weights to the loss, `l1` or `entropy`. Any function from
-that matrix to a number will do: `AnswerLoss(strength, penalty=function)`, in `curriculum.py`.
+that matrix to a number will do: `AnswerLoss(strength, penalty=function)`, in `loss.py`.
 """
 
 import inspect
@@ -37,7 +38,7 @@ class Training(eqx.Module):
 
 
 def _support(z: Float[Array, "scores *maps"]) -> Bool[Array, "scores *maps"]:
-    """A logit is in the support if the larger ones lead it by less than 1 in all."""
+    """Which logits get some attention: those that the larger ones exceed by less than 1 in total."""
     if len(z) <= _FEW_SCORES:
         return jax.nn.relu(z[:, None] - z).sum(0) < 1
     falling = -jnp.sort(-jnp.moveaxis(z, 0, -1), stable=False)
@@ -85,8 +86,8 @@ def gumbel(logits: Float[Array, "*batch n"], training: Training | None = None) -
     return hard + (soft - jax.lax.stop_gradient(soft))  # the value of `hard`, with the gradient of `soft`
 
 
-def _gumbel_in_a_run(scores: Float[Array, "objects maps"], training: Training | None) -> Float[Array, "objects maps"]:
-    """A run always passes `training` while it learns, so at test it needs no softmax."""
+def _gumbel_by_column(scores: Float[Array, "objects maps"], training: Training | None) -> Float[Array, "objects maps"]:
+    """`gumbel` for a caller that always passes `training` while it learns, and so needs no gradient without it."""
     return (gumbel(scores.T, training) if training else _best(scores.T)).T
 
 
@@ -94,7 +95,7 @@ def _gumbel_in_a_run(scores: Float[Array, "objects maps"], training: Training | 
 BY_COLUMN = {
     "softmax": lambda scores, training: jax.nn.softmax(scores, axis=0),
     "sparsemax": lambda scores, training: sparsemax(scores, axis=0),
-    "gumbel": _gumbel_in_a_run,
+    "gumbel": _gumbel_by_column,
 }
 
 

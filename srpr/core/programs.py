@@ -1,4 +1,4 @@
-"""A bound on the compiled programs that one process keeps.
+"""A bound on the compiled programs that one process keeps. This is no part of the paper.
 
 JAX keeps each program that it has compiled. Every kernel in one holds a few memory maps, and XLA crashes when they
 reach Linux's limit of 65,530.

@@ -20,7 +20,9 @@ MAX_ACTIVATIONS = 2**18  # in one layer of g for one scene; larger sets of pairs
 
 
 class RelationNet(eqx.Module):
-    """f(Σ g(a, b)), over every ordered pair of objects.
+    """f(Σ g(a, b) / n), over every ordered pair of n objects.
+
+    The division is ours, and eases training. Table 3 has g = (2000,) * 4 and f = (2000, 1000, 500, 100).
 
     Args:
         features: The width of an object.

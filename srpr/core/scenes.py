@@ -1,4 +1,4 @@
-"""The containers that every generator and loader returns."""
+"""Scenes: the images of a dataset (Appendix C), with their labels and the truth about their objects."""
 
 from collections.abc import Iterable
 from copy import copy

@@ -47,7 +47,7 @@ class Schedule(Settings):
 
 
 class Course(NamedTuple):
-    """A schedule, as far as it is known. `converged` is the step at which accuracy converged, or else must."""
+    """A schedule, as far as it is known. Under a `Plateau`, `converged` is the step where the rate starts to fall."""
 
     schedule: Schedule
     end: int
@@ -73,7 +73,7 @@ class Course(NamedTuple):
 
 
 def converged_at(rule: Plateau, curve: Curve) -> int | None:
-    """The first check at which the best accuracy so far was too little above the best by half as many steps."""
+    """The first check at which doubling the steps had gained less than `least_gain`, if there was one."""
     checked = [row for row in curve if VALIDATION in row]
     steps = np.array([row["step"] for row in checked], int)
     best = np.maximum.accumulate([0, *(row[VALIDATION] for row in checked)])  # after no check, one check, and so on

@@ -32,7 +32,7 @@ def relations(network: Network, data: Examples, size: int = 100) -> Float[np.nda
 def _head_and_its_inputs(
     network: Network | TransferHead | EachPanel, data: Examples, size: int
 ) -> tuple[Any, Examples]:
-    """A network is applied in two parts, so that the tasks share a program, and so do the reasoners."""
+    """The task MLP, and the reasoner's outputs that it reads. Run apart, each of the two is compiled only once."""
     if not isinstance(network, Network):
         return network, data
     return network.head, data._replace(inputs=relations(network, data, size))

@@ -46,7 +46,7 @@ class ObjectSet:
     def different(self, objects: Int[np.ndarray, " n"], rng: np.random.Generator) -> Int[np.ndarray, " n"]:
         """Another object for each: a third keep the shape, a third keep the colour, a third keep neither.
 
-        A striped square gives way to any other with equal chance, as it does in the authors' files.
+        A striped square is replaced by any other with equal chance, as in the files of Shanahan et al. (2020).
 
         Args:
             objects: the objects' numbers.

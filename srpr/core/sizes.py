@@ -1,4 +1,4 @@
-"""The sizes of the paper's Table 3, which are the default for every model."""
+"""The sizes that the paper's Table 3 gives to the convolution, to Slot Attention and to the PrediNet."""
 
 from pydantic import PositiveInt
 

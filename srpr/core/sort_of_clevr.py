@@ -83,7 +83,7 @@ def sort_of_clevr(n: int = 1000, seed: int = 0, split: str = "test", questions: 
         n: how many scenes.
         seed: decides which.
         split: "train", "validation", "test" or "all". The first three share no scene, whatever the seed.
-            srpr's runs never train on the default's.
+            The default is "test", so ask for "train" to train on.
         questions: "shapes" asks 20 questions a scene, and the relational ones are about shapes. "colours" asks
             the 30 of the generator that the paper cites, and the relational ones are about colours.
     """

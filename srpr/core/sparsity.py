@@ -1,4 +1,13 @@
-"""How simple a reasoner's relations are: a tree stands in for each, and the measures are read off the trees."""
+"""The measures of sparsity (section 2.2.2, and Appendix B's sparsity gap).
+
+A tree imitates each relation from the two objects on which its head's attention peaks. `observe` records what the
+heads do, and `Ancillary` fits the trees and gives these measures:
+
+- ΔBR is the accuracy that is lost when the unpruned trees take the relations' place.
+- Feature entropy is the entropy of a tree's feature importances, as a mean over the trees.
+- Tree complexity is the number of nodes in a tree, as a mean over the trees and over prunings from α = 0 to 0.15.
+- The sparsity gap is the further accuracy that pruning loses, as a mean over the same α.
+"""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor

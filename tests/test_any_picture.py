@@ -10,6 +10,7 @@ from srpr import LabelledScenes, SrprError, load_scenes
 from srpr.checks.pixels import as_images, as_pixels
 from srpr.core.scenes import Scenes
 from srpr.data.loaders import read_pixels
+from srpr.data.tasks import TASKS, with_data
 
 IMAGES = np.random.default_rng(0).integers(256, size=(10, 6, 8, 3), dtype=np.uint8)
 PICTURES = [Image.fromarray(image) for image in IMAGES]
@@ -78,6 +79,11 @@ def test_a_dataset_of_pairs_is_read_with_its_labels(item):
     assert np.array_equal(LabelledScenes(images=Dataset(item), labels=LABELS).images, IMAGES)
     assert read_pixels(Dataset(item))[1].tolist() == 5 * ["dog", "cat"]
     assert len(srpr.Task("pets", Dataset(item)).train) == 8
+
+
+def test_a_list_of_pairs_is_one_stages_data():
+    (task,) = with_data((TASKS["same"],), list(zip(PICTURES, LABELS, strict=True)))
+    assert (len(task.train), len(task.test)) == (8, 2)
 
 
 def test_pixels_for_rules_may_be_larger_than_a_network_takes(tmp_path):

@@ -158,6 +158,18 @@ def test_a_learning_curve_trains_on_so_many_scenes_and_says_so(tmp_path):
     assert pictures(planned(task, recipe={"scenes": 20}, seed=1).tasks[0].train) != pictures(few.train)
 
 
+@pytest.mark.parametrize("names", [("size", "size_control"), ("size_control", "size")])
+def test_no_further_test_overwrites_the_score_of_another(names):
+    with pytest.raises(srpr.SrprError, match="size_control_accuracy. Rename"):
+        srpr.Task("t", noise(20), more_tests=dict.fromkeys(names, noise(4, 1)))
+    assert len(srpr.Task("t", noise(20), more_tests=dict.fromkeys(("size", "size_2"), noise(4, 1))).more_tests) == 2
+
+
+def test_no_further_test_overwrites_the_score_of_a_kind_of_question():
+    with pytest.raises(srpr.SrprError, match="shape_accuracy. Rename"):
+        srpr.Task("t", srpr.sort_of_clevr(10), more_tests={"shape": srpr.sort_of_clevr(2, split="test")})
+
+
 @pytest.mark.parametrize("name", ["validation", "control", "", "a,b", 3])
 def test_a_further_test_needs_a_name_of_its_own(name):
     with pytest.raises(srpr.SrprError, match="cannot name a test"):

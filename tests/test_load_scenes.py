@@ -170,6 +170,7 @@ def test_size_is_the_longer_side_and_a_frame_takes_any_proportions(tmp_path):
         (lambda folder: write(folder / "dog/0.png", IMAGES[0, :5]), "mixed sizes.*0.png is 5×8"),
         (lambda folder: (folder / "dog/0.png").write_text("<html>"), "dog.0.png is damaged"),
         (lambda folder: (folder / "dog/0.png").write_bytes((folder / FILES[0]).read_bytes()[:99]), "0.png is damaged"),
+        (lambda folder: write(folder / "dog/0_mask.png", IMAGES[0] // 2), "0_mask.png looks like the mask"),
         (lambda folder: (folder / "eel").mkdir(), "eel holds no pictures"),
         (lambda folder: write(folder / "stray.png", IMAGES[0]), "stray.png is in no class folder"),
         (lambda folder: [(folder / name).mkdir() for name in ("train", "test")], "holds no pictures"),
@@ -238,6 +239,93 @@ def test_shards_are_no_classes_but_valid_and_invalid_are(folder):
     (folder / "shard0").rename(folder / "valid")
     (folder / "shard1").rename(folder / "invalid")
     assert load_scenes(folder).classes == ("invalid", "valid")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "cat/0.png:Zone.Identifier",
+        "cat/0.png\uf03aZone.Identifier",
+        "Icon\r",
+        "dog/Icon\r",
+        "dog/@eaDir/0.png",
+        "~$a.csv",
+    ],
+)
+def test_what_a_system_leaves_among_pictures_is_passed_over(folder, name):
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_text("[ZoneTransfer] 0.png")
+    assert_are_the_four(load_scenes(folder))
+
+
+def in_folders(folder, *homes):
+    for number, home in enumerate(homes):
+        write(folder / home / "0.png", IMAGES[0] // (number + 1))
+    return folder
+
+
+@pytest.mark.parametrize("name", ["seg_{}", "{}-pets", "Pets{}", "seg_{0}/seg_{0}", "{}"])
+def test_folders_that_differ_only_in_a_splits_name_are_splits(tmp_path, name):
+    homes = [f"{name.format(split)}/{label}" for split in ("Test", "Train") for label in ("cat", "dog")]
+    in_folders(tmp_path / "all", *homes)
+    listed = table(tmp_path, "".join(f"all/{home}/0.png,{home[-3:]}\n" for home in homes))
+    for scenes in (load_scenes(tmp_path / "all"), load_scenes(listed)):
+        assert (scenes.classes, scenes.labels.tolist()) == (("cat", "dog"), [0, 1, 0, 1])
+        assert scenes.splits.tolist() == ["test", "test", "train", "train"]
+
+
+@pytest.mark.parametrize(
+    ("homes", "cause"),
+    [
+        (("images", "masks"), "masks looks like annotations of the pictures in images"),
+        (("JPEGImages", "SegmentationClass"), "looks like annotations"),
+        (("cells", "ground_truth"), "looks like annotations"),
+        (("seg_train", "seg_test", "seg_pred"), "seg_test and seg_train are named after splits"),
+        (("monday/cat", "monday/dog", "friday/cat", "friday/dog"), "both hold the folders cat and dog"),
+    ],
+)
+def test_folders_that_are_no_classes_are_refused_unless_they_are_said_to_be(tmp_path, homes, cause):
+    with pytest.raises(SrprError, match=f"{cause}.*classes="):
+        load_scenes(in_folders(tmp_path, *homes))
+    names = tuple(sorted({home.split("/")[0] for home in homes}))
+    assert load_scenes(tmp_path, classes=names).classes == names
+
+
+@pytest.mark.parametrize(
+    "homes", [("with_mask", "without_mask"), ("mask", "no_mask"), ("bullet_train", "car"), ("cat/images", "dog/images")]
+)
+def test_classes_that_only_sound_like_splits_or_annotations_are_classes(tmp_path, homes):
+    assert load_scenes(in_folders(tmp_path, *homes)).classes == tuple(home.split("/")[0] for home in homes)
+
+
+@pytest.mark.parametrize(
+    ("name", "way_in"),
+    [
+        ("a.parquet", "Pillow image, label"),
+        ("a.h5", "h5py"),
+        ("a.json", "to a CSV"),
+        ("a.zip", "Unpack"),
+        ("a.xlsx", "as CSV"),
+        ("a.mat", "LabelledScenes"),
+    ],
+)
+def test_another_format_is_named_with_the_way_in(tmp_path, name, way_in):
+    (tmp_path / name).write_bytes(b"\x89HDF\r\n\x1a\n" if name == "a.h5" else b"PAR1")
+    with pytest.raises(SrprError, match=f"is a {name[1:]} file.*{way_in}") as refusal:
+        load_scenes(tmp_path / name)
+    assert "damaged" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("encoding", "label"), [("cp1251", "кошка"), ("shift_jis", "猫"), ("cp1252", "près")])
+def test_a_table_that_is_not_in_unicode_needs_its_encoding(folder, encoding, label):
+    (folder / FILES[1]).unlink()
+    path = table(folder, f"cat/0.png,{label}\ndog/0.png,dog\ndog/more/1.png,dog\n", encoding)
+    for source in (path, folder):
+        with pytest.raises(SrprError, match="labels.csv.*not text in utf-8.*encoding="):
+            load_scenes(source)
+        assert load_scenes(source, encoding=encoding).classes == ("dog", label)
+    with pytest.raises(SrprError, match="encoding must be"):
+        load_scenes(path, encoding="cyrillic-ish")
 
 
 def test_a_folders_accent_is_that_of_a_table(folder):
@@ -430,6 +518,7 @@ def test_captions_are_no_classes(folder):
         (each_line(lambda file, label: f"{file},{label},split"), "Row 2 has 'split' as its split"),
         (TABLE.replace("cat/0.png", ""), "Row 2 has a label"),
         (TABLE.replace("0.png,dog", "0.png,Cat"), "row 4 .* is 'Cat', and an earlier one is 'cat'"),
+        (TABLE.replace("0.png,dog", "0.png,<b>cat</b>"), "row 4 .*an earlier one is 'cat'"),
         (TABLE.replace("0.png,dog", "0.png,dog, big"), "Row 4 has a cell under no heading"),
         (TABLE.replace("cat/0.png", "cat/0"), "Row 2.*'cat/0'"),
         (each_line(lambda file, label: f"{file},{label},{label}"), "More than one column"),

@@ -117,4 +117,4 @@ def test_notebook_14_shrinks_pictures_until_an_object_is_ten_pixels_wide(tmp_pat
         picture.paste("navy", (80 + 40 * number, 80, 80 + 40 * number + square, 80 + square))
         (tmp_path / name).mkdir()
         picture.save(tmp_path / name / "one.png")
-    assert notebook("14_your_images", "smoke").size_for(tmp_path) == size
+    assert notebook("14_your_images", "smoke").options_for(tmp_path)["size"] == size

@@ -1,4 +1,4 @@
-"""Turning whatever holds a field of some scenes into a checked NumPy array."""
+"""Turning whatever holds a field of some scenes into a checked NumPy array. `name` is the field's, for messages."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -30,12 +30,7 @@ def is_sequence(data: Any) -> bool:
 
 
 def as_array(name: str, values: ArrayLike) -> np.ndarray:
-    """A NumPy array from an array of any library, a list or a pandas Series. A NumPy array is not copied.
-
-    Args:
-        name: the field's, for messages.
-        values: one entry for each scene.
-    """
+    """A NumPy array from an array of any library, a list or a pandas Series. A NumPy array is not copied."""
     try:
         array = np.asarray(values)
         if array.dtype == object:  # a Series or a list may hold arrays, or numbers as Python objects
@@ -50,13 +45,7 @@ def as_array(name: str, values: ArrayLike) -> np.ndarray:
 
 
 def as_numbers(name: str, values: ArrayLike, axes: tuple[str, ...]) -> np.ndarray:
-    """An array of finite numbers.
-
-    Args:
-        name: the field's, for messages.
-        values: one entry for each scene.
-        axes: what each of the array's axes counts.
-    """
+    """An array of finite numbers, whose `axes` are named after what they count."""
     array = as_array(name, values)
     if array.ndim != len(axes) or array.size == 0:
         raise SrprError(f"The {name} must have shape ({', '.join(axes)}), not {array.shape}.")
@@ -69,13 +58,7 @@ def as_numbers(name: str, values: ArrayLike, axes: tuple[str, ...]) -> np.ndarra
 
 
 def check_whole(name: str, values: Shaped[np.ndarray, "*shape"], count: int) -> None:
-    """Refuse anything but the numbers 0 to `count` - 1.
-
-    Args:
-        name: the field's, for messages.
-        values: numbers or booleans.
-        count: how many different values are allowed.
-    """
+    """Refuse anything but the numbers 0 to `count` - 1."""
     if values.dtype.kind not in "biuf":
         raise SrprError(f"The {name} must hold numbers, not {values.dtype}.")
     for piece in pieces_of(values):
@@ -86,33 +69,19 @@ def check_whole(name: str, values: Shaped[np.ndarray, "*shape"], count: int) -> 
 
 
 def check_length(name: str, values: Shaped[np.ndarray, "m *rest"], n: int) -> None:
-    """Refuse a field that has not one entry for each scene.
-
-    Args:
-        name: the field's, for messages.
-        values: the field.
-        n: how many scenes there are.
-    """
+    """Refuse a field that has not one entry for each of `n` scenes."""
     if len(values) != n:
         raise SrprError(f"There are {n} scenes, but the {name} have shape {values.shape}.")
 
 
 def is_one_hot(rows: Shaped[np.ndarray, "*batch width"]) -> bool:
-    """Whether each row is all zeros but for a single one.
-
-    Args:
-        rows: along the last axis.
-    """
+    """Whether each row, along the last axis, is all zeros but for a single one."""
     ones = rows == 1
     return bool((ones | (rows == 0)).all() and (np.count_nonzero(ones, axis=-1) == 1).all())
 
 
 def pieces_of(values: Shaped[np.ndarray, "n *rest"]) -> Iterator[slice]:
-    """Slices that go through an array a few scenes at a time.
-
-    Args:
-        values: one entry for each scene.
-    """
+    """Slices that go through an array a few scenes at a time."""
     rows = max(1, PIECE_VALUES // max(1, values[:1].size))
     for start in range(0, len(values), rows):
         yield slice(start, start + rows)

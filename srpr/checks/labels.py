@@ -21,6 +21,7 @@ _WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.0+|,00?)?")  # as a CSV sp
 _SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]+)?[eE]\+0[0-9]")  # as numpy.savetxt and some spreadsheets do
 _DIGITS = re.compile(r"[-+]?\d+(\.0+)?")
 _NO_LABEL = re.compile(r"na|n/a|#n/a|<na>|nan|none|null|unlabell?ed|[-–—?]|#[a-z/0]+[!?]")  # the last is as #REF! is
+_MARKUP = re.compile(r"\x1b\[[\d;]*m|</?\w+>|&nbsp;|\*\*")  # that a terminal, a web page or Markdown leaves
 _MARKS_OF_NO_LABEL = (99, 255, 999, 9999)  # where every other label has one digit
 _IF_MEANT = "Mend it or, if it is meant, name all the classes in classes=."
 _SPLIT_WORDS = {
@@ -31,11 +32,7 @@ _SPLIT_WORDS = {
 
 
 def split_named(word: str) -> str | None:
-    """The split that a folder's name, a cell or part of an array's name stands for, if it stands for one.
-
-    Args:
-        word: such as "val", "Test", "training_set" or "train2017".
-    """
+    """The split that a word such as "val", "Test", "training_set" or "train2017" stands for, if it stands for one."""
     for split, spellings in _SPLIT_WORDS.items():
         if re.fullmatch(rf"({spellings})([_ -]?(set|data|images|\d+))?", word, re.IGNORECASE):
             return split
@@ -59,18 +56,11 @@ def split_in(name: str) -> str | None:
 
 def words_of(name: str) -> list[str]:
     """The words of a name such as seg_train or SegTrain2, in small letters."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name).lower())
 
 
 def as_classes(name: str, values: ArrayLike, n: int, classes: int) -> Numbers:
-    """Class numbers from an array of shape N or N×1, or from one-hot rows.
-
-    Args:
-        name: the field's, for messages.
-        values: one entry for each scene.
-        n: how many scenes there are.
-        classes: how many different numbers are allowed.
-    """
+    """Numbers below `classes` for `n` scenes, from an array of shape N or N×1, or from one-hot rows."""
     column = _one_each(name, as_array(name, values), n)
     check_whole(name, column, classes)
     return column.astype(int, copy=False)
@@ -110,11 +100,7 @@ def as_labels(
 
 
 def as_names(classes: Iterable[str | int]) -> Classes:
-    """The names of some classes, as a tuple of different strings.
-
-    Args:
-        classes: in the order of their numbers.
-    """
+    """The names of some classes, as a tuple of different strings."""
     if isinstance(classes, str) or not isinstance(classes, Iterable):
         raise SrprError(f"The classes must be a list of names, not {classes!r}.")
     names = tuple(str(_as_text(name)) for name in classes)
@@ -126,13 +112,7 @@ def as_names(classes: Iterable[str | int]) -> Classes:
 
 
 def renumbered(numbers: Numbers, old: Classes, new: Classes) -> Numbers:
-    """The same labels, as numbers into other names.
-
-    Args:
-        numbers: into `old`.
-        old: their names now.
-        new: must hold each name that is in use.
-    """
+    """Numbers into the `old` names, as numbers into the `new` ones, which must hold each name that is in use."""
     new_numbers = np.zeros(len(old), int)
     for number in np.unique(numbers):
         if old[number] not in new:
@@ -188,18 +168,14 @@ def _check_words(numbers: Numbers, words: Classes, place: Place) -> None:
 
 
 def without_slips(word: str) -> str:
-    """A word without what nobody means to type: wide letters, unseen characters, further spaces and a last stop.
-
-    Args:
-        word: a label, or a name in a table.
-    """
+    """A word without what nobody means to type: wide letters, unseen characters, further spaces and a last stop."""
     seen = [letter for letter in unicodedata.normalize("NFKC", word) if unicodedata.category(letter) != "Cf"]
     return " ".join("".join(seen).split()).rstrip(".,;")
 
 
 def _plain(word: str) -> str:
-    """A word without what a hand varies: slips, capitals, the joins and leading zeros."""
-    plain = re.sub(r"(?<=\w)[_-](?=\w)", " ", without_slips(word).casefold())
+    """A word without what a hand varies: slips, markup, capitals, the joins and leading zeros."""
+    plain = re.sub(r"(?<=\w)[_-](?=\w)", " ", without_slips(_MARKUP.sub("", word)).casefold())
     return str(int(plain)) if plain.isdecimal() else plain
 
 

@@ -51,7 +51,9 @@ class Preprocessing:
         panels = images.shape[1] if images.ndim > 4 else None
         sources = self.sources or (shape, shape)
         record = replace(self, shape=shape, panels=panels, sources=sources, keeps_scale=keeps_scale)
-        if self.has_background or (ground := _plain_background(images)) is None:
+        if self.has_background or self.background:
+            return replace(record, has_background=True)
+        if (ground := _plain_background(images)) is None:
             return record
         return replace(record, background=None if ground == BLACK else ground, has_background=True)
 
@@ -115,8 +117,9 @@ def shape_at(height: int, width: int, size: Size) -> Shape:
 
 
 def _plain_background(images: UInt8[np.ndarray, "n *panels height width 3"]) -> Colour | None:
-    """The colour that fills most of some images, and most of their top edges, if there is one."""
+    """The colour that fills most of some images, and most of their top and left edges, if there is one."""
     some = images[:: max(1, len(images) // _SAMPLED)].astype(np.int16)
     red, green, blue = np.median(some.reshape(-1, 3), axis=0).astype(int).tolist()
     is_ground = np.abs(some - np.array([red, green, blue], np.int16)).max(-1) < _NOISE
-    return (red, green, blue) if min(is_ground.mean(), is_ground[..., 0, :].mean()) > 1 / 2 else None
+    shares = (is_ground.mean(), is_ground[..., 0, :].mean(), is_ground[..., 0].mean())
+    return (red, green, blue) if min(shares) > 1 / 2 else None

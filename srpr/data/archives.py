@@ -35,11 +35,7 @@ class Header(NamedTuple):
 
 @contextmanager
 def loading(path: str | PathLike[str]) -> Iterator[Path]:
-    """Give the path with `~` expanded, and name it in any error that reading it raises.
-
-    Args:
-        path: as the user gave it.
-    """
+    """Give the path with `~` expanded, and name it in any error that reading it raises."""
     if not isinstance(path, str | PathLike):
         raise SrprError(f"Give the path of a file or a folder, not a {type(path).__name__}.")
     try:
@@ -52,11 +48,7 @@ def loading(path: str | PathLike[str]) -> Iterator[Path]:
 
 @contextmanager
 def open_archive(path: Path) -> Iterator["Archive"]:
-    """Open an .npz file, and refuse it if it turns out to be damaged.
-
-    Args:
-        path: the file.
-    """
+    """Open an .npz file, and refuse it if it turns out to be damaged."""
     try:
         with zipfile.ZipFile(path) as file:
             yield Archive(file)
@@ -67,22 +59,14 @@ def open_archive(path: Path) -> Iterator["Archive"]:
 
 
 class Archive:
-    """An open .npz file.
-
-    Args:
-        file: the zip file that it is.
-    """
+    """An open .npz file."""
 
     def __init__(self, file: zipfile.ZipFile) -> None:
         self.file = file
         self.keys = [name.removesuffix(".npy") for name in file.namelist()]
 
     def check_keys(self, known: Collection[str]) -> None:
-        """Refuse an array that the reader would not look at, since it may be a misspelling, or hold a split.
-
-        Args:
-            known: the keys that the reader takes.
-        """
+        """Refuse an array that the reader would not look at, since it may be a misspelling, or hold a split."""
         unknown = [key for key in self.keys if key not in known]
         if unknown:
             raise SrprError(
@@ -91,20 +75,12 @@ class Archive:
             )
 
     def header(self, key: str) -> Header:
-        """An array's shape and type, without reading it.
-
-        Args:
-            key: the array's name.
-        """
+        """An array's shape and type, without reading it."""
         with self._open(key) as stream:
             return _read_header(key, stream)
 
     def array(self, key: str) -> np.ndarray:
-        """A whole array.
-
-        Args:
-            key: its name.
-        """
+        """A whole array."""
         header = self.header(key)
         if prod(header.shape) * header.dtype.itemsize > MAX_BYTES:
             raise SrprError(f"{key} has shape {header.shape}, which is past the limit of {MAX_BYTES:,} bytes.")

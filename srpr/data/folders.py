@@ -158,6 +158,11 @@ def _pictures_under(folder: Path) -> list[Path]:
     pictures = [file for file in files if not _is_text(file)]
     if not pictures:
         raise SrprError(f"The folder {folder} holds no pictures.")
+    stems = {file.with_suffix("") for file in pictures}
+    for file in pictures:
+        stem, _, last_word = file.stem.rpartition("_")
+        if last_word.lower() in ("mask", "seg", "segmentation", "gt") and file.parent / stem in stems:
+            raise SrprError(f"{file} looks like the mask of the picture beside it. Move the masks out of the folder.")
     for table in files:
         if table.name.lower() in ("metadata.csv", "metadata.jsonl"):
             raise SrprError(f"{table} may hold labels, which a class folder would override. Pass it, or move it away.")

@@ -30,11 +30,7 @@ class Entry(NamedTuple):
 
 
 def names_pictures(path: Path) -> bool:
-    """Whether a table that lies in a folder is about its pictures.
-
-    Args:
-        path: the table.
-    """
+    """Whether a table that lies in a folder is about its pictures."""
     if path.stem.lower() in ("metadata", "labels"):
         return True
     return any(has_picture_suffix(word) for word in re.findall(r"\.\w+", read_text(path, errors="replace")))

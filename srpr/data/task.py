@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from itertools import permutations
+from itertools import product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -95,10 +95,9 @@ class Task:
         for name in self.more_tests:
             if not isinstance(name, str) or not re.fullmatch(r"\w[\w .-]*", name) or name.split("_")[0] in _TAKEN:
                 raise SrprError(f"{name!r} cannot name a test. Use a word or two, other than: {', '.join(_TAKEN)}.")
-        for name, other in permutations(self.more_tests, 2):
-            if name.startswith(f"{other}_") and name.removeprefix(f"{other}_").split("_")[0] in _TAKEN:
-                raise SrprError(f"{name}_accuracy is one of the metrics of the test {other!r}. Rename {name!r}.")
-        return {name: owned(read(source, self.name, like=train)) for name, source in self.more_tests.items()}
+        tests = {name: owned(read(source, self.name, like=train)) for name, source in self.more_tests.items()}
+        _check_metrics_differ(tests)
+        return tests
 
     def __repr__(self) -> str:
         return f"Task({self.name!r}: {self.given or 'generated scenes'})"
@@ -189,6 +188,17 @@ class Task:
     def _generated(self, n: int, seed: int, split: str) -> TaskScenes:
         assert self.generate
         return read(self.generate(n, seed, split), self.name)
+
+
+def _check_metrics_differ(tests: dict[str, TaskScenes]) -> None:
+    """Refuse names such as "size" and "size_control", of which one test's score would overwrite the other's."""
+    owners: dict[str, str] = {}
+    for name, scenes in tests.items():
+        groups = ["", *(f"{group}_" for group in scenes.quiz().groups)]
+        for test, control, group in product(("", name), ("", "control_"), groups):
+            metric = f"{test}_{control}{group}accuracy".removeprefix("_")
+            if owners.setdefault(metric, test) != test:
+                raise SrprError(f"Two of the tests would each have a score named {metric}. Rename the test {name!r}.")
 
 
 class Amount(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from srpr.checks.errors import SrprError, check_choice
+from srpr.checks.pixels import unpaired
 from srpr.data.paper_tasks import PAPER_TASKS
 from srpr.data.sprites import SPRITES_TASKS
 from srpr.data.task import Task
@@ -62,7 +63,8 @@ def benchmark_name(tasks: Sequence[Task]) -> str:
 def _on(task: Task, given: StageData | list) -> Task:
     if given is None:
         return task
-    if not isinstance(given, tuple | list):
+    is_a_list_of_examples = isinstance(given, list) and len(given) > 2 and unpaired(given[0])[1] is not None
+    if is_a_list_of_examples or not isinstance(given, tuple | list):
         return replace(task, train=given, test=None)
     if len(given) != 2:
         raise SrprError(f"The data for {task.name} must be one dataset, or a (train, test) pair.")

@@ -221,4 +221,4 @@ def to_bytes(
     images = scaled(values, top)
     if images.shape[-1] == CHANNELS:
         return images
-    return np.stack([laid_on(Image.fromarray(image), background) for image in images])
+    return np.stack([np.asarray(laid_on(Image.fromarray(image), background)) for image in images])

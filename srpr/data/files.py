@@ -48,9 +48,8 @@ def read_archive(archive: Archive, how: Preprocessing) -> dict[str, Any]:
 
     fields: dict[str, Any] = {field: _joined(archive, keys[field]) for field in keys if field != "images"}
     fields["splits"] = _splits(archive, parts)
-    fields["images"], fields["preprocessing"] = (
-        archive.images(keys["images"], how) if "images" in keys else (None, None)
-    )
+    if "images" in keys:
+        fields["images"], fields["preprocessing"] = archive.images(keys["images"], how)
     if "labels" not in keys:
         return fields
     fields["classes"] = how.classes or (archive.array("classes").tolist() if "classes" in archive.keys else ())

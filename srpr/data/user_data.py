@@ -146,7 +146,7 @@ def read(source: Any, task: str, like: TaskScenes | None = None) -> TaskScenes:
     from srpr.data.loaders import needs_reading, read_scenes  # it brings pandas, which the generators do without
 
     scenes = listed(source)
-    how = (like and preprocessing_like(like, keeps_scale=True)) or Preprocessing()
+    how = (preprocessing_like(like, keeps_scale=True) if like else None) or Preprocessing()
     if needs_reading(scenes):
         scenes = read_scenes(scenes, how)
     elif isinstance(scenes, Scenes):

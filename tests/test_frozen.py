@@ -22,9 +22,9 @@ def cells(images):
     return images.reshape(n, height // 4, 4, width // 4, 4, 3).mean((2, 4)) / 255
 
 
-def on(function, task=None, **fields):
+def on(function, task=None, version=None, **fields):
     task = task or srpr.Task("colour", squares(300))
-    return srpr.Experiment(encoder=srpr.Frozen(function, name="cells"), benchmark=task, profile="smoke", **fields)
+    return srpr.Experiment(encoder=srpr.Frozen(function, "cells", version), benchmark=task, profile="smoke", **fields)
 
 
 def test_a_frozen_grid_is_learned_from_once_and_travels(tmp_path):
@@ -37,15 +37,11 @@ def test_a_frozen_grid_is_learned_from_once_and_travels(tmp_path):
     shifted = squares(30, seed=2)
     experiment = on(counted, srpr.Task("colour", squares(300), more_tests={"other": shifted}), recipe=LEARNS)
     result = srpr.run(experiment.changed(reasoner="slot_predinet"), tmp_path)
-    assert result.metrics["accuracy"] > 90 and sum(seen) > 330
+    assert result.metrics["accuracy"] > 90 and 330 < sum(seen) < 400
     assert result.metrics["other_accuracy"] == result.evaluate(shifted)["accuracy"]
     objects = result.examples(shifted).inputs
     np.testing.assert_allclose(objects[..., :3], cells(shifted.images).reshape(30, 35, 3), atol=1e-6)
     assert objects[0, 0, 3:].tolist() == [-1, -1] and objects[0, 6, 3:].tolist() == [1, -1]
-
-    seen.clear()
-    srpr.run(experiment.changed(reasoner="slot_predinet", seed=1), tmp_path)
-    assert sum(seen) < 20
 
     folder = result.export(tmp_path / "model")
     opened = srpr.load(folder, srpr.Frozen(cells, name="cells"))
@@ -57,14 +53,6 @@ def test_a_frozen_grid_is_learned_from_once_and_travels(tmp_path):
         srpr.load(folder)
     with pytest.raises(srpr.SrprError, match="no longer computes"):
         srpr.load(folder, srpr.Frozen(lambda images: 1 - cells(images), name="cells"))
-
-
-def test_an_edit_names_another_run_even_if_few_scenes_show_it():
-    def clipped(top):
-        return lambda images: np.minimum(cells(images), top)
-
-    digests = [on(function).digest for function in (clipped(2), clipped(2), clipped(3), clipped(np.full(3, 4.0)))]
-    assert digests[0] == digests[1] and len(set(digests)) == 3
 
 
 @pytest.mark.parametrize(
@@ -95,7 +83,7 @@ def test_shipped_slots_serve_their_own_kind_of_scene_alone(tmp_path):
     black = srpr.relations_game("between_columns", 200, split="test")
     later_ones_white = on_white(black, np.s_[150:])
     for scenes, is_pretrained_anew in ((black, False), (later_ones_white, True)):
-        (first,) = resolve.stages(experiment, with_data(experiment.tasks, scenes))
+        (first,) = resolve.plan(experiment, with_data(experiment.tasks, scenes)).stages
         assert bool(first.pretraining.data) == is_pretrained_anew
 
     result = srpr.run(experiment, tmp_path, shipped=True)

@@ -97,7 +97,7 @@ def test_slots_of_ours_that_learn_from_a_users_test_picture_are_refused(tmp_path
     with pytest.raises(srpr.SrprError, match='hold 7 of the test scenes.*split="test"'):
         srpr.run(experiment, tmp_path / "unused", data=(train, pretrained_on[:7]))
     assert not (tmp_path / "unused").exists()
-    (first,) = resolve.stages(experiment, with_data(experiment.tasks, (pretrained_on, test)))
+    (first,) = resolve.plan(experiment, with_data(experiment.tasks, (pretrained_on, test))).stages
     assert first.pretraining == experiment.stage1().pretraining
 
 

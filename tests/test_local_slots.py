@@ -219,7 +219,7 @@ def test_fuller_scenes_in_one_of_our_tasks_get_slots_of_their_own():
     images = np.pad(dots(12, 0).images, ((0, 0), (6, 6), (0, 0), (0, 0)))
     experiment = srpr.Experiment(encoder="local_sa", reasoner="pair_net", benchmark="loose_same")
     tasks = with_data(experiment.tasks, srpr.LabelledScenes(images=images, labels=np.arange(10) % 2))
-    (first,) = resolve.stages(experiment, tasks)
+    (first,) = resolve.plan(experiment, tasks).stages
     assert first.pretraining.slots == 12 and first.pretraining.data
 
 

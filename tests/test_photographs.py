@@ -129,6 +129,23 @@ def test_another_backbone_of_the_same_name_is_another_run_and_may_come_in_parts(
     np.testing.assert_allclose(second.model.reduction.centre, sample, atol=1e-5)
 
 
+def test_a_backbone_is_known_by_every_picture_and_may_not_change_under_its_slots(tmp_path):
+    scales = {"of_one": 1.0, "of_all": 1.0}
+
+    def scaled(images):
+        is_the_one = (images == TRAIN[101]).all((1, 2, 3))[:, None, None, None]
+        return embedded(images) * np.where(is_the_one, scales["of_one"], scales["of_all"])
+
+    backbone = srpr.Frozen(scaled)
+    first = pretrain(tmp_path, backbone=backbone)
+    scales["of_one"] = 2.0
+    second = pretrain(tmp_path, backbone=backbone)
+    assert second.run != first.run
+    scales["of_all"] = -1.0
+    with pytest.raises(srpr.SrprError, match="no longer computes"):
+        second.segment(TEST)
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -159,6 +176,11 @@ def test_they_are_an_encoder_that_loads_again_and_never_meets_its_own_pictures_i
     np.testing.assert_allclose(objects[..., :32], slots.segment(TEST).slots, atol=1e-5)
     loaded = srpr.load(result.runs[0].folder, slots)
     np.testing.assert_array_equal(loaded.probabilities(TEST), result.probabilities(TEST))
+    exported = result.export(tmp_path / "far" / "away")
+    np.testing.assert_array_equal(srpr.load(exported, BACKBONE).probabilities(TEST), result.probabilities(TEST))
+    assert {path.suffix for path in exported.rglob("*") if path.is_file()} == {".json", ".csv", ".safetensors"}
+    with pytest.raises(srpr.SrprError, match="no longer computes"):
+        srpr.load(exported, srpr.Frozen(lambda images: embedded(images[..., ::-1]), name="waves"))
 
     leaky = srpr.Task("leaky", labelled(TEST), labelled(TRAIN[:20]))
     with pytest.raises(srpr.SrprError, match="pretrained on 20 of the test scenes"):

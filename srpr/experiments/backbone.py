@@ -1,9 +1,9 @@
 """Slots on a `Frozen` backbone's features, through the run store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from math import ceil
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import equinox as eqx
 import numpy as np
@@ -13,19 +13,14 @@ from srpr.beyond.feature_slots import Cells, FeatureLoss, FeatureSegmentation, F
 from srpr.checks.errors import SrprError
 from srpr.core.autoencoder import CHECKED_IMAGES, Images, check_masks_fit
 from srpr.core.loop import fit
+from srpr.data.user_data import fingerprint_of
 from srpr.experiments.frozen import Frozen
-from srpr.experiments.slots import (
-    SNAPSHOT_SCENES,
-    Pretrained,
-    images_fingerprint,
-    keep_checksums,
-    save_snapshot,
-    snapshots,
-)
+from srpr.experiments.slots import SNAPSHOT_SCENES, Pretrained, images_fingerprint, keep_checksums, save_snapshot
+from srpr.experiments.witness import Witness
 from srpr.parts.pretraining import untrained_slots
 from srpr.settings import Pretraining
+from srpr.settings.own import OwnPart
 from srpr.settings.pretrainings import on_features
-from srpr.store.encoded import encoded_once
 from srpr.store.runs import Checkpoints, Outcome, Store
 
 if TYPE_CHECKING:
@@ -52,27 +47,34 @@ def _checked_grids(backbone: Frozen, images: Images, slots: int) -> Grids:
     return grids
 
 
-def _training_cells(
-    backbone: Frozen, images: Images, settings: Pretraining, reduction: Reduction
-) -> tuple[Reduction, Cells]:
-    """The reduction, fitted to a sample of the images, and the cells of all of them."""
-    assert settings.backbone
-    parts = ceil(len(images) * backbone.outputs(images[:1]).nbytes / _BYTES_AT_ONCE)
-    cells = []
-    for first in range(min(parts, len(images))):
-        some = images[first::parts]  # from all through the set, so that the first part is a fair sample
-        described = ("grids", images_fingerprint(some), settings.backbone.fingerprint)
-        grids = encoded_once(partial(_checked_grids, backbone, some, settings.slots), None, described)
-        if first == 0:
-            reduction = reduction.fitted(grids)
+class _Features(NamedTuple):
+    """What is kept of a backbone's grids for some images. All of the grids would not fit in memory."""
+
+    fingerprint: str  # of all of them
+    witness: Witness
+    reduction: Reduction  # fitted to a sample
+    cells: Cells
+
+
+def _features(backbone: Frozen, images: Images, settings: Pretraining) -> _Features:
+    n_parts = ceil(len(images) * backbone.outputs(images[:1]).nbytes / _BYTES_AT_ONCE)
+    sample, *others = (images[first::n_parts] for first in range(min(n_parts, len(images))))
+    grids = backbone.read_once(backbone.outputs, sample)
+    witness = Witness.of(backbone, [(sample, grids)])
+    reduction = untrained_slots(settings).reduction.fitted(grids)
+    fingerprints = [fingerprint_of([grids])]
+    cells = [reduction(grids)]
+    for part in others:
+        grids = backbone.read_once(backbone.outputs, part)
+        fingerprints.append(fingerprint_of([grids]))
         cells.append(reduction(grids))
-    return reduction, np.concatenate(cells)
+    return _Features(fingerprint_of([np.array(fingerprints)]), witness, reduction, np.concatenate(cells))
 
 
-def _pretrain(backbone: Frozen, images: Images, settings: Pretraining, journal: Checkpoints) -> Outcome:
+def _pretrain(features: _Features, images: Images, settings: Pretraining, journal: Checkpoints) -> Outcome:
     assert settings.sampled_pixels
+    _, _, reduction, cells = features
     model = untrained_slots(settings)
-    reduction, cells = _training_cells(backbone, images, settings, model.reduction)
     loss = FeatureLoss(settings.sampled_pixels)
     autoencoder, curve = fit(model.autoencoder, loss, cells, settings.schedule, settings.seed, journal)
     model = eqx.tree_at(lambda model: (model.reduction, model.autoencoder), model, (reduction, autoencoder))
@@ -82,9 +84,10 @@ def _pretrain(backbone: Frozen, images: Images, settings: Pretraining, journal: 
 
 @dataclass(frozen=True, repr=False)
 class PretrainedOnFeatures(Pretrained):
-    """Slots that redraw a backbone's features. Pass them to `Experiment` as its `encoder`, and later to `srpr.load`."""
+    """Slots that redraw a backbone's features. Pass them to `Experiment` as its `encoder`."""
 
     backbone: Frozen
+    witness: Witness = field(compare=False)  # of the backbone
 
     def __repr__(self) -> str:
         settings = self.settings
@@ -95,9 +98,16 @@ class PretrainedOnFeatures(Pretrained):
     def __str__(self) -> str:
         return f"{self.backbone}_slots"
 
-    def __call__(self, images: ArrayLike) -> Float[np.ndarray, "n slots slot_width+2"]:
-        """What a reasoner reads: each slot, with the centroid of its attention appended."""
-        return self._after_backbone.objects(self.cells(images))
+    @cached_property
+    def as_encoder(self) -> OwnPart:
+        """With their backbone, they are a frozen function of images like any other."""
+        version = self.backbone.version
+        kept_as = None if version in (None, "") else f"{version} {self.settings.digest}"
+        frozen = Frozen(self._objects, str(self), kept_as)
+        return OwnPart.named(str(self), taken=(), is_frozen=True, build=frozen, witness=self.witness)
+
+    def _objects(self, images: Images) -> Float[np.ndarray, "n slots slot_width+2"]:
+        return self._after_backbone.objects(self._cells(images))
 
     @property
     def _after_backbone(self) -> FeatureSlots:
@@ -111,7 +121,10 @@ class PretrainedOnFeatures(Pretrained):
 
     def cells(self, images: ArrayLike) -> Cells:
         """The backbone's features, reduced to what the slots read."""
-        pixels = self._pixels(images)
+        self.witness.check()
+        return self._cells(self._pixels(images))
+
+    def _cells(self, pixels: Images) -> Cells:
         parts = (pixels[start : start + _AT_ONCE] for start in range(0, len(pixels), _AT_ONCE))
         reduction = self._after_backbone.reduction
         return np.concatenate([reduction(_checked_grids(self.backbone, part, self.settings.slots)) for part in parts])
@@ -134,22 +147,18 @@ class PretrainedOnFeatures(Pretrained):
         """What each slot finds in a few images: by default, in the first three that it was trained on."""
         from srpr.plots.slots import cut_outs  # importing it restyles Matplotlib
 
-        shown = list(snapshots(self.run).values())[-1]["images"] if images is None else self._pixels(images)
+        shown = self._first_pictures() if images is None else self._pixels(images)
         return cut_outs(shown, self.segment(shown).masks)
-
-
-def as_frozen(part: Any) -> Any:
-    """Such slots are a frozen function of images, like any other. Anything else is returned as it is."""
-    return Frozen(part, name=str(part)) if isinstance(part, PretrainedOnFeatures) else part
 
 
 def pretrained_on_features(
     backbone: Frozen, images: Images, slots: int, steps: int | None, seed: int, store: Store
 ) -> PretrainedOnFeatures:
     """The finished run, trained first if need be. A backbone that does not suit is refused on a few images."""
-    features = _checked_grids(backbone, images[:1], slots).shape[-1]
-    identity = {"name": str(backbone), "fingerprint": backbone.fingerprint(images), "features": features}
-    settings = on_features(images.shape, images_fingerprint(images), steps, seed, **identity).changed(slots=slots)
-    run = store.fetch(settings, partial(_pretrain, backbone, images, settings))
+    width = _checked_grids(backbone, images[:1], slots).shape[-1]
+    on_these = partial(on_features, images.shape, images_fingerprint(images), steps, seed, str(backbone))
+    features = _features(backbone, images, on_these(fingerprint="", features=width))
+    settings = on_these(fingerprint=features.fingerprint, features=width).changed(slots=slots)
+    run = store.fetch(settings, partial(_pretrain, features, images, settings))
     keep_checksums(run, lambda: images)
-    return PretrainedOnFeatures(run, backbone)
+    return PretrainedOnFeatures(run, backbone, features.witness)

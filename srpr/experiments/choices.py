@@ -44,8 +44,8 @@ class Choices(_Switches):
 
     @property
     def stored_encoder(self) -> str | OwnPart:
-        """Slots that were pretrained beforehand are the encoder "sa" or "local_sa", with that pretraining."""
-        return str(self.encoder) if isinstance(self.encoder, Pretrained) else self.encoder
+        """The encoder in a run's settings. Slots that were pretrained beforehand are stored as its pretraining."""
+        return self.encoder.as_encoder if isinstance(self.encoder, Pretrained) else self.encoder
 
     @property
     def tasks(self) -> tuple[Task, ...]:

@@ -13,7 +13,6 @@ from srpr.checks.settings import explained
 from srpr.core.autoencoder import SlotAutoencoder
 from srpr.data.tasks import BENCHMARKS, benchmark_name, tasks_of
 from srpr.experiments import resolve
-from srpr.experiments.backbone import as_frozen
 from srpr.experiments.choices import NO_PENALTY, Choices
 from srpr.experiments.frozen import Frozen
 from srpr.experiments.slots import Pretrained
@@ -24,7 +23,6 @@ from srpr.settings.own import OwnPart
 
 def _as_part(kind: str, value: Any) -> Any:
     """A name from the table of that kind, or a user's code with a name put to it."""
-    value = as_frozen(value)
     if isinstance(value, OwnPart) or (kind == "encoder" and isinstance(value, Pretrained)):
         return value
     if isinstance(value, SlotAutoencoder | ObjectFinder):
@@ -145,4 +143,4 @@ class Experiment(Choices):
     @property
     def digest(self) -> str:
         """The hash of the last run. Result rows carry it."""
-        return resolve.stages(self, self.tasks)[-1].digest
+        return resolve.plan(self, self.tasks).stages[-1].digest

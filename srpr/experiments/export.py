@@ -1,24 +1,43 @@
-"""A trained model as one folder, which opens on any machine."""
+"""A trained model as one folder, which opens on any machine and holds nothing of the pictures that it learned from."""
 
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 from srpr.checks.errors import SrprError
+from srpr.store.files import write
 from srpr.store.runs import Run
 
 NEEDED = "needed"  # the folder, within an exported run's, for the runs that it builds on
+_KEPT = ("weights.safetensors", "curve.csv", "run.json")  # of each run. The last marks it as finished
+_UNFINISHED = ".*.tmp"  # what a write leaves if its process is killed
+_PRIVATE = ("snapshot-*.npz", "found.png", "checksums.npy")  # what a pretraining keeps of its pictures
+
+
+def _is_free(target: Path, contents: dict[Path, bytes]) -> bool:
+    """Whether the folder is empty or holds the start of this very export, so that nothing of a user's is replaced."""
+    begun = [path for path in contents if path.exists()]
+    if begun:
+        return all(path.is_file() and contents[path].startswith(path.read_bytes()) for path in begun)
+    return not target.is_file() and all(path.is_dir() or path.match(_UNFINISHED) for path in target.rglob("*"))
 
 
 def export(runs: Sequence[Run], folder: str | PathLike[str]) -> Path:
     """Copy the last of these runs into a new folder, and the runs that it builds on into that folder's `needed`."""
     target = Path(folder).expanduser().resolve()
-    *earlier, last = runs
-    if Run(target).finished and Run(target).record == last.record:
-        return target
-    if target.exists() and (target.is_file() or any(target.iterdir())):
+    homes = [*(target / NEEDED / run.folder.name for run in runs[:-1]), target]
+    contents = {}
+    for run, home in zip(runs, homes, strict=True):
+        if not all((run.folder / name).is_file() for name in _KEPT):
+            raise SrprError(f"{run.folder} has lost some of its files. Delete it, and train the model again.")
+        contents |= {home / name: (run.folder / name).read_bytes() for name in _KEPT}
+    if not _is_free(target, contents):
         raise SrprError(f"{target} is in use. Export to a new folder.")
-    for run in earlier:
-        run.copy_to(target / NEEDED / run.folder.name)
-    last.copy_to(target)
+
+    leftovers = [left for path in contents for left in path.parent.glob(f".{path.name}{_UNFINISHED}")]
+    leftovers += [left for home in homes[:-1] for pattern in _PRIVATE for left in home.glob(pattern)]
+    for leftover in leftovers:
+        leftover.unlink()
+    for path, content in contents.items():
+        write(path, content)
     return target

@@ -1,26 +1,20 @@
 """`srpr.Frozen`: a user's function from images to objects, which runs once, before training."""
 
-import dis
-import hashlib
-import inspect
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from types import CodeType
-from typing import Any
 
-import jax
 import numpy as np
-from jaxtyping import ArrayLike, Float
+from jaxtyping import ArrayLike, Float, Int
 
 from srpr.checks.errors import SrprError
 from srpr.core.autoencoder import Images
 from srpr.core.layers import coordinates
-from srpr.data.user_data import DIGITS, fingerprint_of
+from srpr.data.user_data import fingerprint_of
 from srpr.progress import progress_bar
+from srpr.store.encoded import encoded_once
 
-TRIAL_SCENES = 4
+_TRIED = 4  # images
 _AT_ONCE = 64  # images
 _ROUNDING = 0.02  # of the largest output. Half precision on another batch size may differ by nearly this
 _WANTED = "(n, objects, width), or a grid of (n, down, across, width)"
@@ -30,29 +24,59 @@ _WANTED = "(n, objects, width), or a grid of (n, down, across, width)"
 class Frozen:
     """Any frozen network, from any library, as the `encoder` of an `Experiment` or the `backbone` of `pretrain`.
 
+    A run is known by what the function gives for all its scenes, so any edit that changes an output makes a new run.
+
     Args:
         function: Takes a NumPy array of bytes, (n, height, width, 3). It gives (n, objects, width), or a grid of
             (n, down, across, width). Each cell of a grid becomes an object, with its x and y appended.
         name: What folders and tables call it. The default is the function's.
+        version: With one, its outputs are kept on disk for later runs and other processes. Change it whenever you
+            change the function. Without one, each call of `srpr.run` or `srpr.pretrain` works them out again.
     """
 
     function: Callable[[Images], ArrayLike]
     name: str = ""
+    version: str | int | None = None
 
     def __post_init__(self) -> None:
-        if not callable(self.function) or not isinstance(self.name, str) or not self.name.isprintable():
-            raise SrprError('Frozen takes a function of images, and a name: Frozen(function, name="dinov2").')
+        has_labels = isinstance(self.name, str) and isinstance(self.version, str | int | None)
+        if not callable(self.function) or not has_labels or not self.name.isprintable():
+            raise SrprError('Frozen takes a function of images, as in Frozen(function, name="dinov2", version="1").')
 
     def __str__(self) -> str:
         return self.name or getattr(self.function, "__name__", type(self.function).__name__)
 
     def objects(self, images: Images) -> Float[np.ndarray, "n objects features"]:
         """What a reasoner reads of each image."""
-        return self._in_parts(images, _as_objects)
+        return self._in_parts(images, self.as_objects)
 
     def outputs(self, images: Images) -> Float[np.ndarray, "n *objects features"]:
         """What the function gives for each image. A grid stays a grid."""
         return self._in_parts(images, np.asarray)
+
+    @staticmethod
+    def as_objects(outputs: Float[np.ndarray, "n *cells width"]) -> Float[np.ndarray, "n objects features"]:
+        """The cells of a grid in a row, each with its x and y. Objects stay as they are."""
+        if outputs.ndim == 3:
+            return outputs
+        n, down, across, width = outputs.shape
+        places = np.broadcast_to(np.asarray(coordinates(down, across), np.float32), (n, down * across, 2))
+        return np.concatenate([outputs.reshape(n, -1, width), places], axis=-1)
+
+    def read_once(self, read: Callable[[Images], np.ndarray], images: Images) -> np.ndarray:
+        """`read(images)`, which is `objects` or `outputs`, after a trial on a few. Under a version, it is kept."""
+        some = images[spread_rows(len(images), _TRIED)]
+        tried = read(some)
+        again = read(some[: _TRIED // 2])
+        before = tried[: len(again)]
+        if again.shape != before.shape or np.abs(again - before).max() > _ROUNDING * np.abs(tried).max():
+            raise SrprError(
+                f"{self} gives other outputs for the same image, from one call or batch to the next. Turn off its "
+                "dropout and batch statistics, as `model.eval()` does, and pad its output to one shape."
+            )
+        if self.version in (None, ""):
+            return read(images)
+        return encoded_once(partial(read, images), None, (str(self), self.version, fingerprint_of([images, tried])))
 
     def _in_parts(self, images: Images, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         first = finish(self._checked(images[:_AT_ONCE]))
@@ -84,86 +108,7 @@ class Frozen:
             raise SrprError(f"{self} gave a NaN or an infinity, which nothing can learn from. Mend the function.")
         return outputs
 
-    def fingerprint(self, images: Images) -> str:
-        """A hash of the function's code, of the numbers that it holds, and of what it gives for a few of the images."""
-        some = images[np.linspace(0, len(images) - 1, TRIAL_SCENES).astype(int)]
-        outputs = self.objects(some)
-        fewer = self.objects(some[: TRIAL_SCENES // 2])
-        again = outputs[: len(fewer)]
-        if fewer.shape != again.shape or np.abs(fewer - again).max() > _ROUNDING * np.abs(outputs).max():
-            raise SrprError(
-                f"{self} gives other outputs for the same image, from one call or batch to the next. Turn off its "
-                "dropout and batch statistics, as `model.eval()` does, and pad its output to one shape."
-            )
-        digest = hashlib.sha256(fingerprint_of([outputs]).encode())
-        for content in _contents(self.function, set()):
-            digest.update(content)
-        return digest.hexdigest()[:DIGITS]
 
-
-def _as_objects(outputs: Float[np.ndarray, "n *cells width"]) -> Float[np.ndarray, "n objects features"]:
-    return outputs if outputs.ndim == 3 else _with_places(outputs)
-
-
-def _with_places(grid: Float[np.ndarray, "n down across width"]) -> Float[np.ndarray, "n cells width+2"]:
-    n, down, across, width = grid.shape
-    places = np.broadcast_to(np.asarray(coordinates(down, across), np.float32), (n, down * across, 2))
-    return np.concatenate([grid.reshape(n, -1, width), places], axis=-1)
-
-
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    """Those of some code, and of the functions and comprehensions within it."""
-    for instruction in dis.get_instructions(code):
-        if isinstance(instruction.argval, CodeType):
-            yield from _instructions(instruction.argval)
-        else:
-            yield instruction
-
-
-def _values_read(function: Any, instructions: list[dis.Instruction]) -> list[Any]:
-    """The defaults, outer variables and globals of a function, but for those that it changes, such as a counter."""
-    changed = {each.argval for each in instructions if each.opname in ("STORE_GLOBAL", "STORE_DEREF")}
-    names = [each.argval for each in instructions if each.opname == "LOAD_GLOBAL"]
-    values = {name: function.__globals__.get(name) for name in names}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # it has no value yet
-            values[name] = cell.cell_contents
-    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    return [*defaults, *(value for name, value in values.items() if name not in changed)]
-
-
-def _contents(value: Any, seen: set[int]) -> Iterator[bytes]:
-    """The code, options and weights that can be reached from a value. A library's own objects stay closed."""
-    if isinstance(value, bool | int | float | str | np.generic):
-        yield repr(value).encode()
-    elif isinstance(value, np.ndarray | jax.Array):
-        if isinstance(value.dtype, np.dtype) and not value.dtype.hasobject:
-            yield hashlib.sha256(np.asarray(value).tobytes()).digest()
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _contents(item, seen)
-    elif isinstance(value, partial):
-        yield from _contents((value.func, value.args, tuple(value.keywords.values())), seen)
-    elif inspect.ismethod(value):
-        yield from _contents((value.__func__, value.__self__), seen)
-    elif inspect.isfunction(value):
-        yield from _function_contents(value, seen)
-    elif isinstance(value, jax.stages.Wrapped) and hasattr(value, "__wrapped__"):  # a function under `jax.jit`
-        yield from _contents(inspect.unwrap(value), seen)
-    else:  # of a container or a module, only the weights: the rest may be a record that the function keeps
-        weights = [leaf for leaf in jax.tree.leaves(value) if isinstance(leaf, np.ndarray | jax.Array)]
-        yield from _contents(tuple(leaf for leaf in weights if jax.numpy.issubdtype(leaf.dtype, np.floating)), seen)
-
-
-def _function_contents(function: Any, seen: set[int]) -> Iterator[bytes]:
-    if id(function) in seen:
-        return
-    seen.add(id(function))
-    instructions = list(_instructions(function.__code__))
-    for each in instructions:
-        argument = sorted(map(repr, each.argval)) if isinstance(each.argval, frozenset) else each.argval
-        yield repr((each.opname, argument)).encode()
-    for value in _values_read(function, instructions):
-        is_a_librarys = inspect.isfunction(value) and "site-packages" in value.__code__.co_filename
-        if not is_a_librarys:
-            yield from _contents(value, seen)
+def spread_rows(n: int, most: int) -> Int[np.ndarray, " few"]:
+    """Up to `most` of `n` rows, from the first to the last."""
+    return np.linspace(0, n - 1, min(n, most)).astype(int)

@@ -41,10 +41,9 @@ def measures_of(experiment: "Experiment", out: Path, sparsity: bool, shipped: bo
 
 def _report(order: Order, out: Path, sparsity: bool) -> Report:
     from srpr.experiments import resolve
-    from srpr.store.runs import Store
 
     try:
-        stages = resolve.stages(order.experiment, order.experiment.tasks, Store(out / "store"))
+        stages = resolve.plan(order.experiment, order.experiment.tasks).stages
     except Exception as error:  # the caller did the same without one, so a user's part has not arrived whole
         return {"not_sent": cause(error)}
     if [stage.digest for stage in stages] != order.digests:

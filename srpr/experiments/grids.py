@@ -203,7 +203,7 @@ def run_many(
     folder = output_folder(out, listed[0].profile)
     store = Store(folder / "store")
     store.check()
-    stages = [resolve.stages(experiment, experiment.tasks, store) for experiment in listed]
+    stages = [resolve.plan(experiment, experiment.tasks).stages for experiment in listed]
     if sparsity:
         _check_measurable(listed, stages)
     stores = [store_of(experiment, own[0], store, shipped) for experiment, own in zip(listed, stages, strict=True)]

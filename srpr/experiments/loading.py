@@ -1,5 +1,6 @@
 """Finding stored runs, and opening them again."""
 
+from collections.abc import Iterator
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -14,16 +15,17 @@ from srpr.checks.errors import SrprError
 from srpr.core.sizes import EncoderSizes
 from srpr.data.task import Task
 from srpr.data.tasks import BENCHMARKS, TASKS
-from srpr.experiments.backbone import as_frozen
+from srpr.experiments.backbone import PretrainedOnFeatures
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.export import NEEDED
 from srpr.experiments.frozen import Frozen
 from srpr.experiments.local import on_generated
-from srpr.experiments.own_code import computes_as_stored
+from srpr.experiments.own_code import computes_as_stored, gives_as_stored
 from srpr.experiments.resolve import Stages, tasks_behind
 from srpr.experiments.result import Result, warn_if_poor
 from srpr.experiments.slots import SHIPPED, Pretrained
 from srpr.experiments.stages import load_stage1, load_stage2
+from srpr.experiments.witness import Witness
 from srpr.parts.lookup import encoder_part
 from srpr.settings import PROFILES, Pretraining, RunSettings, Schedule, Stage1, Stage2, pretraining
 from srpr.settings.own import OwnPart, name_of
@@ -101,30 +103,69 @@ def _experiment(stages: Stages, tasks: tuple[Task | None, ...], slots: Run | Non
     return Experiment.model_construct(benchmark=benchmark, own_extensions=own, **fields)
 
 
+def _no_longer(names: object, run: Run) -> SrprError:
+    return SrprError(
+        f"{names} no longer computes what it did when {run.folder} was trained. Pass the same code with the same "
+        "options, or train it again with srpr.run."
+    )
+
+
 def _code_for(part: OwnPart, own: list[Any]) -> Any:
     """Which of the user's things a stored name stands for: the one with its title, or else one with its name."""
-    frozen = [OwnPart.named(str(code), taken=(), build=code) for code in own if isinstance(code, Frozen)]
-    others = [OwnPart.of(code, taken=()) for code in own if not isinstance(code, Frozen)]
     names = (part.name, part.name.removeprefix("own_"))
-    namesakes = [each for each in others if each.title == part.title or each.name in names]
-    candidates = frozen if part.is_frozen else namesakes
-    if not candidates and part.is_frozen:
-        raise SrprError(f"This run used a Frozen function, {part}. Pass it too: srpr.load(folder, backbone).")
-    if not candidates:
+    given = [OwnPart.of(code, taken=()) for code in own]
+    namesakes = [each for each in given if each.title == part.title or each.name in names]
+    if not namesakes:
         raise SrprError(f"This run used a class of your own, {part}. Pass it too: srpr.load(folder, {part}).")
-    return max(candidates, key=lambda each: each.title == part.title).build
+    return max(namesakes, key=lambda each: each.title == part.title).build
 
 
 def _with_code(first: Stage1, own: list[Any]) -> Stage1:
-    """The settings, with the user's code put back in place of its names."""
+    """The settings, with the user's classes and functions put back in place of their names."""
     made = [part() if isinstance(part, type) and issubclass(part, Extension) else part for part in own]
 
     def restored(part: str | OwnPart) -> str | OwnPart:
-        return part if isinstance(part, str) else part.changed(build=_code_for(part, made))
+        return part if isinstance(part, str) or part.is_frozen else part.changed(build=_code_for(part, made))
 
     kinds = ("encoder", "reasoner", "attention", "penalty")
     parts: dict[str, Any] = {kind: restored(getattr(first, kind)) for kind in kinds}
     return first.changed(extensions=tuple(map(restored, first.extensions)), **parts)
+
+
+def _encoders_from(
+    given: Frozen | PretrainedOnFeatures, run: Run, slots: Run | None
+) -> Iterator[Frozen | PretrainedOnFeatures]:
+    """What a run may have read its pictures with. Not every run on a backbone's slots says which slots those were."""
+    backbone = given if isinstance(given, Frozen) else given.backbone
+    witness = Witness.on_trial(backbone, run.record["shapes"]["image"])
+    if slots:
+        yield PretrainedOnFeatures(slots, backbone, witness)
+        return
+    if isinstance(given, Frozen):
+        yield given
+    beside = run if isinstance(given, Frozen) else given.run
+    for other in Store(beside.folder.parent).runs():
+        if other.finished and other.folder.name.startswith("slots-features-"):
+            yield PretrainedOnFeatures(other, backbone, witness)
+
+
+def _frozen_encoder(part: OwnPart, own: list[Any], run: Run, slots: Run | None) -> tuple[OwnPart, Any]:
+    """The stored encoder with the user's function put back, and that encoder as an `Experiment` takes it."""
+    given = [each for each in own if isinstance(each, Frozen | PretrainedOnFeatures)]
+    if not given:
+        raise SrprError(f"This run used a Frozen function, {part}. Pass it too: srpr.load(folder, backbone).")
+    shapes = run.record["shapes"]
+    for each in sorted(given, key=lambda each: str(each) != part.title):
+        for encoder in _encoders_from(each, run, slots):
+            if isinstance(encoder, Frozen):
+                stated = restored = part.changed(build=encoder, witness=Witness.on_trial(encoder, shapes["image"]))
+            else:
+                stated, restored = encoder, part.changed(build=encoder.as_encoder.build, witness=encoder.witness)
+            if gives_as_stored(restored, shapes):
+                return restored, stated
+    if not slots and any(part.title == f"{each}_slots" for each in given):
+        raise SrprError(f"{run.folder} does not hold its slots. Pass what srpr.pretrain returns for them, as before.")
+    raise _no_longer(part, run)
 
 
 def _stored_stages(run: Run) -> Stages:
@@ -183,19 +224,22 @@ def load(folder: str | PathLike[str], *own: Any) -> Result:
     runs = (_needed(last, first, "its stage 1"), last) if later else (last,)
     slots = first.pretraining and _needed(last, first.pretraining, "its Slot Attention")
 
-    first = _with_code(first, [as_frozen(part) for part in own if not isinstance(part, Task)])
+    first = _with_code(first, [part for part in own if not isinstance(part, Task)])
+    first = first.changed(version=runs[0].record["shapes"].get("version"))
+    frozen = None
+    if isinstance(first.encoder, OwnPart) and first.encoder.is_frozen:
+        encoder, frozen = _frozen_encoder(first.encoder, list(own), runs[0], slots)
+        first = first.changed(encoder=encoder)
     stages = (first, later[0].changed(source=first)) if later else (first,)
     model = source = load_stage1(runs[0], first)
-    if first.own_parts and not computes_as_stored(first, source, runs[0].record):
-        names = " with ".join(map(str, first.own_parts))
-        raise SrprError(
-            f"{names} no longer computes what it did when {last.folder} was trained. Pass the same code with the same "
-            "options, or train it again with srpr.run."
-        )
+    if not computes_as_stored(first, source, runs[0].record):
+        raise _no_longer(" with ".join(map(str, first.own_parts)), last)
     if later:
         model = load_stage2(last, source)
     tasks = _tasks(stages, runs, [task for task in own if isinstance(task, Task)])
     experiment = _experiment(stages, tasks, slots, last.record["shapes"].get("profile"))
+    if isinstance(frozen, PretrainedOnFeatures):
+        experiment = experiment.model_copy(update={"encoder": frozen})
     warn_if_poor([slots, *runs] if slots else runs)
     return Result(experiment, model, source, slots, runs, stages, tasks)
 

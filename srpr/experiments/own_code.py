@@ -14,24 +14,22 @@ from srpr.core.loop import check_weights
 from srpr.core.loss import LossTerm, penalty_of, reads_outputs, reads_weights
 from srpr.core.network import Network, by_picture, by_scene, relation_weights_of
 from srpr.core.priors import Training, attend
-from srpr.data.task import Task
+from srpr.data.task import Amount, Task, settled
 from srpr.data.tasks import TASKS
 from srpr.data.user_data import TaskScenes, fingerprint_of
 from srpr.experiments.inputs import Reading
 from srpr.experiments.steps import step_of
+from srpr.experiments.witness import MIXTURES, Signature, Witness, are_alike
 from srpr.parts.build import build_network
 from srpr.parts.lookup import penalty_function
 from srpr.parts.own import check_function, code_of, fingerprints
 from srpr.parts.pretraining import untrained_slots
 from srpr.settings import Stage1
 from srpr.settings.own import OwnPart
-from srpr.store.runs import Store
 
 _SOME_SCORES = (3, 2)  # objects and maps, on which an attention rule is tried
 _SOME_SCENES = 2  # on whose outputs a penalty is tried
 _STRENGTHS = (0.1, 0.4, 1.0)  # of the noise on which a model's signature is taken
-_SIGNATURE = 16  # numbers
-_ROUNDING = 0.01  # of a signature's length, by which another machine or library may differ
 
 
 def _traced_parts(settings: Stage1) -> list[OwnPart]:
@@ -89,8 +87,9 @@ def _codes(settings: Stage1, blank: np.ndarray, answers: int, terms: list[LossTe
 def _untrained_reading(settings: Stage1) -> tuple[Reading, Any]:
     """How a stage reads its scenes, and the slots for that, as they are before any pretraining."""
     reading = Reading.of(settings, None)
-    slots = reading.extended(untrained_slots(settings.pretraining)) if settings.pretraining else reading.slots()
-    return reading, slots
+    if settings.pretraining and reading.step.pretrains:
+        return reading, reading.extended(untrained_slots(settings.pretraining))
+    return reading, reading.slots()
 
 
 def _one_scenes_pictures(task: Task, reading: Reading, slots: Any) -> Shaped[np.ndarray, "pictures *scene"]:
@@ -105,11 +104,8 @@ def untrained_reasoner(settings: Stage1, task: Task) -> Any:
     return build_network(settings, inputs, question_width=1, answers=task.answers).reasoner
 
 
-def with_own_code(settings: Stage1, task: Task | None = None, store: Store | None = None) -> Stage1:
-    """The settings, with the fingerprint of any parts that are the user's own. A faulty part is refused here.
-
-    If `store` has the run only under the fingerprint of the code in colour, they get that one.
-    """
+def with_own_code(settings: Stage1, task: Task | None = None) -> Stage1:
+    """The settings, with the fingerprint of any parts that are the user's own. A faulty part is refused here."""
     if not _traced_parts(settings):
         return settings
     if isinstance(settings.attention, OwnPart):
@@ -121,14 +117,23 @@ def with_own_code(settings: Stage1, task: Task | None = None, store: Store | Non
     inputs = _one_scenes_pictures(task, reading, slots)
     blank = np.zeros_like(inputs)
     terms = _extension_terms(settings, task, reading, slots, blank)
-    codes = _codes(settings, blank, len(task.sample.quiz().answer_names), terms)[:2]
+    code = _codes(settings, blank, len(task.sample.quiz().answer_names), terms)[0]
     if not reading.is_ours:  # an extension changes the inputs, which no traced program shows
-        codes = [fingerprint_of([np.frombuffer(code.encode(), np.uint8), inputs]) for code in codes]
+        code = fingerprint_of([np.frombuffer(code.encode(), np.uint8), inputs])
+    return settings.changed(code=code)
 
-    plain, coloured = (settings.changed(code=code) for code in codes)
-    if store and store.at(coloured).folder.exists() and not store.at(plain).finished:
-        return coloured
-    return plain
+
+def with_version(settings: Stage1, given: Task) -> Stage1:
+    """The settings, with the `code` that they would have at seed 0. Each seed has its own, as first weights count."""
+    if not _traced_parts(settings):
+        return settings
+    at_zero = settings.changed(seed=0, pretraining=settings.pretraining and settings.pretraining.changed(seed=0))
+    if at_zero != settings:
+        (task,) = settled([given], [Amount.of(settings.recipe)], seed=0)
+        at_zero = with_own_code(at_zero, task)
+    if settings.version:  # that of a `Frozen` encoder
+        return settings.changed(version=fingerprint_of([np.array([settings.version, at_zero.code])]))
+    return settings.changed(version=at_zero.code)
 
 
 def _noise(shape: list[int], are_images: bool) -> Shaped[np.ndarray, "n *scene"]:
@@ -144,23 +149,23 @@ def _mixed(compute: Callable[[], Any]) -> list[float]:
         outputs = np.nan_to_num(np.asarray(compute(), float).ravel(), posinf=0, neginf=0)
     except SrprError:
         return []
-    mixtures = np.random.default_rng(0).standard_normal((_SIGNATURE, len(outputs)))
+    mixtures = np.random.default_rng(0).standard_normal((MIXTURES, len(outputs)))
     return [float(f"{value:.6g}") for value in mixtures @ outputs]
 
 
-def signatures(settings: Stage1, network: Network, shapes: dict[str, Any]) -> dict[str, list[float]]:
-    """What a trained model, and any `Frozen` function, make of some fixed noise. No version of JAX changes that."""
-    found = {}
+def _network_signature(settings: Stage1, network: Network, shapes: dict[str, Any]) -> Signature:
+    scenes = _noise(list(shapes["scene"]), _reads_pixels(settings))
+    questions = np.eye(1, shapes["question"], dtype=np.float32)
+    relations = jax.jit(jax.vmap(lambda scene: network.relations(scene, questions)))  # pyright: ignore
+    with jax.default_matmul_precision("highest"):
+        return {"network": _mixed(lambda: relations(scenes))}
+
+
+def signatures(settings: Stage1, network: Network, shapes: dict[str, Any]) -> Signature:
+    """What a user's parts make of some fixed inputs. No version of JAX changes that."""
+    found = _network_signature(settings, network, shapes) if _traced_parts(settings) else {}
     if isinstance(settings.encoder, OwnPart) and settings.encoder.is_frozen:
-        images = _noise([*shapes["image"], 3], are_images=True)
-        frozen = code_of(settings.encoder)
-        found["frozen"] = _mixed(lambda: frozen.objects(images))
-    if _traced_parts(settings):
-        scenes = _noise(list(shapes["scene"]), _reads_pixels(settings))
-        questions = np.eye(1, shapes["question"], dtype=np.float32)
-        relations = jax.jit(jax.vmap(lambda scene: network.relations(scene, questions)))  # pyright: ignore
-        with jax.default_matmul_precision("highest"):
-            found["network"] = _mixed(lambda: relations(scenes))
+        found |= Witness.on_trial(settings.encoder.witness.frozen, shapes["image"]).signature
     return found
 
 
@@ -168,10 +173,13 @@ def _reads_pixels(settings: Stage1) -> bool:
     return step_of(settings.encoder) == step_of("cnn")
 
 
-def _are_alike(stored: list[float], now: list[float]) -> bool:
-    if len(stored) != len(now):
-        return False
-    return bool(np.linalg.norm(np.subtract(stored, now)) <= _ROUNDING * np.linalg.norm(stored))
+def gives_as_stored(encoder: OwnPart, shapes: dict[str, Any]) -> bool:
+    """Whether a `Frozen` function, with its witness on the trial pictures, is the one that a run was trained on."""
+    stored = {name: values for name, values in shapes["signatures"].items() if name != "network"}
+    if "frozen" not in stored:
+        return are_alike(stored, encoder.witness.signature)
+    noise = _noise([*shapes["image"], 3], are_images=True)  # what some runs of format 1 were tried on
+    return are_alike(stored, {"frozen": _mixed(lambda: encoder.build.objects(noise))})
 
 
 def computes_as_stored(settings: Stage1, network: Network, record: dict[str, Any]) -> bool:
@@ -180,9 +188,10 @@ def computes_as_stored(settings: Stage1, network: Network, record: dict[str, Any
     A record with no signatures is judged by its fingerprint, if this JAX made that, or else by its parts' options.
     """
     shapes = record["shapes"]
+    if not _traced_parts(settings):
+        return True
     if "signatures" in shapes:
-        now = signatures(settings, network, shapes)
-        return all(_are_alike(stored, now[name]) for name, stored in shapes["signatures"].items())
+        return are_alike({"network": shapes["signatures"]["network"]}, _network_signature(settings, network, shapes))
     has_extensions = any(isinstance(part, OwnPart) for part in settings.extensions)  # their terms need the scenes
     if record.get("versions", {}).get("jax") == jax.__version__ and not has_extensions:
         blank = np.zeros((1, *shapes["scene"]), np.uint8 if _reads_pixels(settings) else np.float32)

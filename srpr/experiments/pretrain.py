@@ -21,7 +21,7 @@ from srpr.experiments.backbone import pretrained_on_features
 from srpr.experiments.frozen import Frozen
 from srpr.experiments.result import warn_if_poor
 from srpr.experiments.shipped import TRAINED, store_for
-from srpr.experiments.slots import Pretrained, images_fingerprint, slot_run
+from srpr.experiments.slots import SNAPSHOT_SCENES, Pretrained, images_fingerprint, slot_run
 from srpr.settings import PROFILES, Pretraining
 from srpr.settings.pretrainings import FEATURE_SLOTS, on_own_images
 from srpr.store.compiled import keep_compiled
@@ -139,6 +139,6 @@ def pretrain(
         new_pictures.remember(found.run, preprocessing_like(scenes))
     picture = found.run.folder / "found.png"
     if not picture.exists():
-        write(picture, as_png(found.picture()))
+        write(picture, as_png(found.picture(pixels[:SNAPSHOT_SCENES])))
     warn_if_poor([found.run])
     return found

@@ -1,5 +1,6 @@
 """From a user's choices and their tasks to the settings of the runs. What does not fit together is refused here."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from math import ceil
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import UInt64
 
-from srpr.checks.errors import SrprError
+from srpr.checks.errors import SrprError, SrprWarning
 from srpr.core.convolution import map_side
 from srpr.core.scenes import Scenes
 from srpr.core.sizes import EncoderSizes
@@ -17,10 +18,9 @@ from srpr.data.task import Amount, Task, settled
 from srpr.data.tasks import TASKS, generate
 from srpr.experiments import local
 from srpr.experiments.choices import Choices
-from srpr.experiments.frozen import Frozen
-from srpr.experiments.own_code import with_own_code
+from srpr.experiments.own_code import with_own_code, with_version
 from srpr.experiments.slots import Pretrained
-from srpr.experiments.steps import new_image_shape, scenes_at_hand, step_of
+from srpr.experiments.steps import UsersFunction, new_image_shape, scenes_at_hand, step_of
 from srpr.parts.lookup import encoder_part, extensions_of, host_of, reasoner_part, revisions
 from srpr.parts.pretraining import pretraining_task
 from srpr.settings import PROFILES, Pretraining, Recipe, Stage1, Stage2
@@ -29,7 +29,6 @@ from srpr.settings.part import Part
 from srpr.settings.pretrainings import LOCAL
 from srpr.settings.recipes import convolution_for
 from srpr.store.encoded import encoded_once
-from srpr.store.runs import Store
 
 Stages = tuple[Stage1] | tuple[Stage1, Stage2]
 _ENCODER_SIZES = tuple(EncoderSizes.model_fields)
@@ -123,7 +122,11 @@ def without_code(chosen: Choices, tasks: Sequence[Task]) -> Plan:
     recipes = [_with_true_counts(recipe, task) for recipe, task in zip(recipes, tasks, strict=True)]
 
     first = first.changed(recipe=recipes[0], data=tasks[0].fingerprint)
-    first = step_of(first.encoder).completed(first, chosen, tasks)
+    step = step_of(first.encoder)
+    first = step.completed(first, chosen, tasks)
+    if isinstance(step, UsersFunction):
+        splits = [task.scenes(r.scenes, r.test_scenes, chosen.seed) for task, r in zip(tasks, recipes, strict=True)]
+        first = step.identified(first, splits)
     if len(tasks) == 1:
         return Plan((first,), tasks)
     task = tasks[1]
@@ -139,22 +142,14 @@ def without_code(chosen: Choices, tasks: Sequence[Task]) -> Plan:
     return Plan((first, second), tasks)
 
 
-def plan(chosen: Choices, tasks: Sequence[Task], store: Store | None = None) -> Plan:
+def plan(chosen: Choices, given: Sequence[Task]) -> Plan:
     """All that a run needs to know. A user's faulty part or scenes are refused here."""
-    (first, *later), tasks = without_code(chosen, tasks)
+    (first, *later), tasks = without_code(chosen, given)
     _check_extensions(first, tasks)
-    slots = _given_slots(chosen)
-    if slots and slots.settings.data:
-        _check_unseen(slots, [first, *later], tasks)
-    elif first.pretraining:
-        _check_not_generated(first.pretraining, tasks)
-    first = with_own_code(first, tasks[0], store)
+    for stage, task in zip((first, *later), tasks, strict=True):
+        _check_unseen(chosen, first.pretraining, stage.recipe, task)
+    first = with_version(with_own_code(first, tasks[0]), given[0])
     return Plan((first, later[0].changed(source=first)) if later else (first,), tasks)
-
-
-def stages(chosen: Choices, tasks: Sequence[Task], store: Store | None = None) -> Stages:
-    """The settings of each stage, as the store knows them."""
-    return plan(chosen, tasks, store).stages
 
 
 def tasks_behind(stored: Sequence[Stage1 | Stage2], tasks: Sequence[Task | None]) -> tuple[Task | None, ...]:
@@ -178,45 +173,31 @@ def _form_behind(stage: Stage1 | Stage2, task: Task, as_read: Task | None) -> Ta
     return task.on(by_hash) if by_hash and by_hash.short_fingerprint == stage.data else None
 
 
-def _given_slots(chosen: Choices) -> Pretrained | None:
-    """The slots that a user has pretrained. Those on a backbone are the function of a `Frozen`."""
-    encoder = chosen.encoder
-    if isinstance(encoder, OwnPart) and isinstance(encoder.build, Frozen):
-        encoder = encoder.build.function
-    return encoder if isinstance(encoder, Pretrained) else None
-
-
-def _check_unseen(slots: Pretrained, settings: Sequence[Stage1 | Stage2], tasks: Sequence[Task]) -> None:
-    for stage, task in zip(settings, tasks, strict=True):
-        tests = task.scenes(1, stage.recipe.test_scenes, 0).tests
-        pictures = [Scenes(images=scenes.pictures) for scenes in tests]
-        seen = sum(int(np.isin(checksums(some), slots.checksums).sum()) for some in pictures)
-        if seen:
-            other_way = "" if slots.settings.backbone else f', or use encoder="{slots}", which does so'
-            raise SrprError(
-                f"These slots were pretrained on {seen:,} of the test scenes of {task.name}. Pretrain on the training "
-                f"scenes alone, as in srpr.pretrain(task.train){other_way}."
-            )
-
-
-def _check_not_generated(slots: Pretraining, tasks: Sequence[Task]) -> None:
-    """Slots of srpr's have learned from generated training scenes, and a user may have made the same ones."""
-    if slots.data:
+def _check_unseen(chosen: Choices, slots: Pretraining | None, recipe: Recipe, task: Task) -> None:
+    """Refuse test scenes that the slots were pretrained on. Those that a run pretrains see only its training scenes."""
+    if slots and slots.data and isinstance(chosen.encoder, Pretrained):
+        pretrained_on = chosen.encoder.checksums
+        way_out = "Pretrain on the training scenes alone, as in srpr.pretrain(task.train)."
+    elif slots and not slots.data and task.given:  # a user may have generated the very scenes that ours learned from
+        pretrained_on = _generated_checksums(slots, task.given.tests)
+        way_out = 'Those are srpr\'s training scenes. Give a (train, test) pair, with tests made with split="test".'
+    else:
         return
-    source = TASKS[pretraining_task(slots)]
-    for task in tasks:
-        tests = task.given.tests if task.given else []
-        alike = [scenes for scenes in tests if scenes.content.shape[1:] == source.sample.content.shape[1:]]
-        seen = sum(int(np.isin(checksums(scenes), _generated_checksums(slots)).sum()) for scenes in alike)
-        if seen:
-            raise SrprError(
-                f"The slots are pretrained on srpr's training scenes, which hold {seen:,} of the test scenes of "
-                f'{task.name}. Give a (train, test) pair, with test scenes that were generated with split="test".'
-            )
+    if pretrained_on is None:
+        unknown = f"These slots keep no record of their pictures, so see that none is a test scene of {task.name}."
+        warnings.warn(unknown, SrprWarning, stacklevel=2)
+        return
+    tests = task.scenes(1, recipe.test_scenes, 0).tests
+    if seen := sum(np.isin(checksums(Scenes(images=scenes.pictures)), pretrained_on).sum() for scenes in tests):
+        raise SrprError(f"These slots were pretrained on {seen:,} of the test scenes of {task.name}. {way_out}")
 
 
-def _generated_checksums(slots: Pretraining) -> UInt64[np.ndarray, " n"]:
-    asked = (pretraining_task(slots), slots.scenes, slots.seed, "train")
+def _generated_checksums(slots: Pretraining, tests: Sequence[Scenes]) -> UInt64[np.ndarray, " n"]:
+    """Those of the scenes that srpr's slots learn from, unless these tests are of another size."""
+    source = pretraining_task(slots)
+    if TASKS[source].sample.pictures.shape[1:] not in [scenes.pictures.shape[1:] for scenes in tests]:
+        return np.zeros(0, np.uint64)
+    asked = (source, slots.scenes, slots.seed, "train")
     return encoded_once(lambda: checksums(generate(*asked)), model=None, described=asked)
 
 

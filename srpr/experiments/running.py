@@ -78,16 +78,17 @@ def run(
     tasks = with_data(experiment.tasks, data)
     if data is not None:
         resolve.check(experiment, tasks)
-    stages, tasks = resolve.plan(experiment, tasks, own)
+    stages, tasks = resolve.plan(experiment, tasks)
     first = stages[0]
     store = store_of(experiment, first, own, shipped)
 
     def fetch(stage: RunSettings, train: Callable[[Checkpoints], Outcome]) -> Run:
-        def with_profile(journal: Checkpoints) -> Outcome:  # which is in no hash, but which `load` reports
+        def with_notes(journal: Checkpoints) -> Outcome:  # which are in no hash, but which `load` reports
             outcome = train(journal)
-            return outcome._replace(shapes=(outcome.shapes or {}) | {"profile": experiment.profile})
+            notes = {"profile": experiment.profile} | ({"version": first.version} if first.version else {})
+            return outcome._replace(shapes=(outcome.shapes or {}) | notes)
 
-        return store.fetch(stage, with_profile)
+        return store.fetch(stage, with_notes)
 
     slots = _pretraining_run(experiment, first, tasks[0], store)
     if not store.at(stages[-1]).finished:

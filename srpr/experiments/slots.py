@@ -173,6 +173,11 @@ class Pretrained:
     def __str__(self) -> str:
         return "local_sa" if self.settings.local else "sa"
 
+    @property
+    def as_encoder(self) -> Any:
+        """What a run's settings call the encoder that reads them."""
+        return str(self)
+
     @cached_property
     def settings(self) -> Pretraining:
         """How they were trained."""
@@ -189,11 +194,11 @@ class Pretrained:
         return self.settings.shape or DATASETS[self.settings.dataset].shape
 
     @property
-    def checksums(self) -> UInt64[np.ndarray, " n"]:
-        """A number for each of a user's images that they were trained on, so that none is ever a test scene."""
+    def checksums(self) -> UInt64[np.ndarray, " n"] | None:
+        """A number for each picture that they were trained on, so that none is a test scene. An export has none."""
         path = self.run.folder / _CHECKSUMS
         try:
-            return np.load(path) if path.exists() else np.zeros(0, np.uint64)
+            return np.load(path) if path.exists() else None
         except (OSError, ValueError, EOFError) as error:
             raise SrprError(f"{path} is damaged. Delete it, and call srpr.pretrain as before.") from error
 
@@ -216,17 +221,22 @@ class Pretrained:
         """What each slot finds in a few images: by default, in the first three that it was trained on."""
         from srpr.plots.slots import decomposition  # importing it restyles Matplotlib
 
-        shown = list(snapshots(self.run).values())[-1]["images"] if images is None else self._pixels(images)
+        shown = self._first_pictures() if images is None else self._pixels(images)
         labels = [f"image {number}" for number in range(1, len(shown) + 1)]
         return decomposition(shown, self.model.segment(shown), labels)
 
     def _pixels(self, images: Any) -> Images:
         return pictures_for(self.run, images, keeps_scale=self.settings.local is not None)
 
-    def _repr_png_(self) -> bytes:
+    def _first_pictures(self) -> Images:
+        for snapshot in snapshots(self.run).values():
+            return snapshot["images"]
+        raise SrprError("These slots come from an export, which keeps no pictures. Give `picture` some of yours.")
+
+    def _repr_png_(self) -> bytes | None:
         from srpr.plots.style import as_png, captioned
 
-        return as_png(captioned(self.picture(), repr(self)))
+        return as_png(captioned(self.picture(), repr(self))) if snapshots(self.run) else None
 
 
 def pretrained(

@@ -19,10 +19,12 @@ from srpr.core.autoencoder import Images
 from srpr.core.scenes import Scenes
 from srpr.core.sizes import EncoderSizes
 from srpr.data.task import Task
+from srpr.data.user_data import Split, fingerprint_of
 from srpr.experiments import local
 from srpr.experiments.choices import Choices
-from srpr.experiments.frozen import TRIAL_SCENES, Frozen
+from srpr.experiments.frozen import Frozen
 from srpr.experiments.slots import Pretrained, images_fingerprint, load_slots, pretrained
+from srpr.experiments.witness import Witness
 from srpr.parts.own import code_of
 from srpr.settings import PROFILES, Pretraining, Recipe, Stage1, pretraining
 from srpr.settings.own import OwnPart
@@ -32,6 +34,7 @@ from srpr.store.runs import Run
 Shape = tuple[int, int]  # the height and width of some images
 _LOCAL_SIZES = {"slots", "slot_width", "iterations"}
 _RESCALED = 1.4  # objects that are this many times larger or smaller look like others to the slots
+_latest: dict[tuple[str | None, str], np.ndarray] = {}  # what a `Frozen` gave for the last run's scenes
 
 
 def new_image_shape(task: Task) -> Shape | None:
@@ -221,26 +224,47 @@ class UsersFunction(Step):
     """What a `Frozen` function gives. Its fingerprint stands for it."""
 
     any_size = True
-    cached_from = 1
 
     fingerprint: str | None
     part: OwnPart = field(repr=False, compare=False)
 
-    def completed(self, settings: Stage1, chosen: Choices, tasks: Sequence[Task]) -> Stage1:
+    def identified(self, settings: Stage1, splits: Sequence[Split]) -> Stage1:
+        """The settings, with a hash of what the function gives for every set of scenes of every stage."""
         frozen: Frozen = code_of(self.part)
-        first = chosen.tasks[0].sample.pictures  # unlike the stage's own, the same for every seed and amount
-        own = tasks[0].sample.pictures
-        images = first if first.shape[1:] == own.shape[1:] else own
-        fingerprint = frozen.fingerprint(images)
-        by_size = {scenes.pictures.shape[1:3]: scenes.pictures for task in tasks for scenes in scenes_at_hand(task)}
-        if len(by_size) > 1:
-            shapes = {size: frozen.objects(some[:TRIAL_SCENES]).shape[1:] for size, some in by_size.items()}
-            if len(set(shapes.values())) > 1:
+        if settings.pretraining:
+            self.part.witness.check()
+        _latest.clear()
+        sets = [scenes.pictures for split in splits for scenes in (split.test, *split.held_out.values(), split.train)]
+        pictures = {images_fingerprint(some): some for some in sets}
+        found = {}
+        for name, some in pictures.items():
+            found[name] = frozen.read_once(frozen.objects, some)
+            found[name].setflags(write=False)
+            shapes = {pictures[name].shape[1:3]: objects.shape[1:] for name, objects in found.items()}
+            if len({objects.shape[1:] for objects in found.values()}) > 1:
                 raise SrprError(f"{frozen} must give one shape for all these sizes of image, and gives {shapes}.")
-        return settings.changed(encoder=self.part.changed(fingerprint=fingerprint), code=fingerprint)
+
+        fingerprint = fingerprint_of(found.values())
+        _latest.update({(fingerprint, name): objects for name, objects in found.items()})
+        if settings.pretraining:  # slots have the witness of their backbone
+            witness = self.part.witness
+            version = settings.pretraining.changed(seed=0).digest
+        else:
+            witness = Witness.of(frozen, [(pictures[name], objects) for name, objects in found.items()])
+            version = fingerprint_of([found[images_fingerprint(splits[0].test.pictures)]])  # no seed changes these
+        encoder = self.part.changed(fingerprint=fingerprint, witness=witness)
+        return settings.changed(encoder=encoder, code=fingerprint, version=version)
+
+    def model(self, sizes: tuple, run: Run | None) -> None:
+        """Any slots on a backbone are within the function."""
 
     def encode(self, model: Any, scenes: Scenes, by_row: bool) -> Shaped[np.ndarray, "n *scene"]:
-        return code_of(self.part).objects(self.content(scenes))
+        pictures = self.content(scenes)
+        if (key := (self.fingerprint, images_fingerprint(pictures))) in _latest:
+            return _latest[key]
+        frozen: Frozen = code_of(self.part)
+        self.part.witness.check()
+        return frozen.objects(pictures)
 
 
 STEPS = {

@@ -42,9 +42,19 @@ def _pretraining(first: Stage1) -> Row:
 
 def _origin(result: Result) -> Row:
     """The version of any code of the user's, and a mark if the run was shipped."""
-    code = result.stages[0].code
+    code = result.stages[0].version or result.stages[0].code
     version = {CODE: f"v{code}"} if code else {}  # the letter keeps a spreadsheet from making it a number
     return version | ({SHIPPED_RUN: True} if result.shipped else {})
+
+
+def _scenes(result: Result) -> list[str | None]:
+    """Each stage's fingerprint of a user's scenes. Where the seed draws them from a task, it is that task's."""
+    fingerprints = []
+    for stage, task, stated in zip(result.stages, result.tasks, result.experiment.tasks, strict=False):
+        is_generated = task and task.is_own and task.train is None
+        is_drawn = task and stated.given and task.test is stated.test and "scenes" in result.experiment.recipe
+        fingerprints.append(stated.fingerprint if is_generated or is_drawn else stage.data)
+    return fingerprints
 
 
 def identity(experiment: Experiment) -> Row:
@@ -61,8 +71,7 @@ def variant(experiment: Experiment, fingerprints: Collection[str | None] = (), b
 def identity_of(result: Result, besides: Collection[str] = ()) -> Row:
     """The columns of `identity` and of `variant`, for a result, which also knows the scenes that it was given."""
     runs = {"settings": result.runs[-1].record["digest"]} | _pretraining(result.stages[0])
-    fingerprints = [stage.data for stage in result.stages]
-    return _cell(result.experiment) | runs | variant(result.experiment, fingerprints, besides) | _origin(result)
+    return _cell(result.experiment) | runs | variant(result.experiment, _scenes(result), besides) | _origin(result)
 
 
 def columns_of(result: Result) -> dict[str, str]:
@@ -118,7 +127,7 @@ def curve_rows(result: Result) -> list[Row]:
     part_of_row = curve.index * _CURVE_POINTS // len(curve)
     parts = curve.groupby(part_of_row).agg({"step": "max", "accuracy": "mean"})
     of_stage2 = [f"transfer_{name}" for name in result.experiment.transfer]
-    which = _cell(result.experiment) | {"task": first.task} | variant(result.experiment, [first.data], of_stage2)
+    which = _cell(result.experiment) | {"task": first.task} | variant(result.experiment, _scenes(result)[:1], of_stage2)
     which |= _origin(result)
     del which["benchmark"]
     return [

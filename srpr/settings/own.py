@@ -23,7 +23,8 @@ class OwnPart(Settings):
     title: str = ""  # as tables show it, with any options. It stays out of the hash
     sizes: dict[str, Any] = {}  # of the recipe's, those that it is handed
     is_frozen: bool = False  # whether it is a `Frozen` function, which runs before training and is never traced
-    fingerprint: str | None = None  # of such a function
+    fingerprint: str | None = None  # of what such a function gives for the scenes of every stage
+    witness: Any = Field(default=None, exclude=True, repr=False)  # a `Witness`, which notices if it changes afterwards
     build: Any = Field(default=None, exclude=True, repr=False)
 
     def __hash__(self) -> int:

@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from srpr.checks.errors import SrprError
 from srpr.checks.settings import Seed, Settings, Share, Widths
@@ -195,6 +195,7 @@ class Stage1(RunSettings):
     options: dict[str, dict[str, Any]] = {}  # by extension, those that are not at their defaults
     missing: Share = 0.0  # of the ground truth's objects
     code: str | None = None  # the fingerprint of a user's own parts, and of any `Frozen` function
+    version: str | None = Field(default=None, exclude=True)  # the same for every seed, for tables. It is in no hash
 
     @property
     def own_parts(self) -> list[OwnPart]:

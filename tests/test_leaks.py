@@ -94,7 +94,7 @@ def test_slots_of_ours_that_learn_from_a_users_test_picture_are_refused(tmp_path
     experiment = srpr.Experiment(encoder="sa", benchmark="soc", profile="smoke")
     pretrained_on = srpr.sort_of_clevr(experiment.stage1().pretraining.scenes, split="train")
     train, test = (srpr.sort_of_clevr(20, seed=1, split=split) for split in ("train", "test"))
-    with pytest.raises(srpr.SrprError, match='hold 7 of the test scenes.*split="test"'):
+    with pytest.raises(srpr.SrprError, match='pretrained on 7 of the test scenes.*split="test"'):
         srpr.run(experiment, tmp_path / "unused", data=(train, pretrained_on[:7]))
     assert not (tmp_path / "unused").exists()
     (first,) = resolve.plan(experiment, with_data(experiment.tasks, (pretrained_on, test))).stages

@@ -1,159 +1,223 @@
-"""The search for a rule that sorts pictures into classes. The best is that which says the labels in the fewest bits."""
+"""The search for rules that sort scenes into classes. The best is that which says the labels in the fewest bits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import product
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy.special import gammaln
 
-from srpr.rule_learning.terms import TERMS, Count, Summary
+from srpr.rule_learning.columns import Readable, columns_of
+from srpr.rule_learning.conditions import Amount, Condition, Decisions, Join, Step, Test
+from srpr.rule_learning.facts import Facts
+from srpr.rule_learning.thresholds import Rows, best_thresholds, label_bits, split_bits, threshold_bits
 
-_TERM_BITS = 8  # to name the plainest term, and the side of its threshold
-_REUSE_BITS = 2  # to name a term that the rule already reads
-_MARGIN_WEIGHT = 2  # how much a narrow gap around the threshold counts against a condition
-_DOUBT_BITS = 4  # a rule may be this much longer than the bare labels, and still go on to cross-validation
-_BLUR = 3  # grains, added to a term's range, so that a gap between values that look the same is narrow
-_LINEAR = 3  # grains. Beyond that, values are compared by their ratio
-_BEAM = 3  # conditions that are followed up at each step
-_VALUES_AT_ONCE = 200_000
-_BITS = np.array([term.bits for term in TERMS]) + _TERM_BITS
-_PLAINEST_FIRST = np.argsort(_BITS, kind="stable")
-_GRAINS = np.array([term.unit.grain for term in TERMS], np.float32)
+_AMOUNT_BITS = {Amount("at least", 1): 1, Amount("even"): 4}
+_AMOUNT_BITS |= {Amount("exactly", number): 3 + number / 4 for number in range(1, 13)}
+_AMOUNT_BITS |= {Amount("at least", number): 2.7 + number / 4 for number in range(2, 13)}
+_AMOUNTS = list(_AMOUNT_BITS)
+_JOIN_BITS = {"and": 3, "or": 3, "xor": 4.5}
+_DENIAL_BITS = 0.5
+_CLOSE = 6  # bits. A rule that is this much longer than the best has under 2% of its probability
+_PLAINEST = 200  # tests that are tried in pairs, whatever they do alone
+_PROMISING = 300  # tests that are tried in pairs, because they split the labels best
+_KEPT = 100  # of the tests, and of the pairs
+_BEAM = 2  # conditions of each length that are made longer
+_AGAINST_SHUFFLES = 30_000  # of the plainest tests
 
-Table = Float[np.ndarray, "n terms"]
 Labels = Int[np.ndarray, " n"]
+Target = Bool[np.ndarray, " n"]
 
 
 @dataclass(frozen=True)
-class Condition:
-    """If a term is at most, or at least, a threshold, then the answer is this. A missing value meets no condition."""
+class Candidate:
+    """A condition, the bits that say it, and the examples in which it holds."""
 
-    column: int
-    at_most: bool
-    threshold: float
-    answer: int
+    condition: Condition
+    bits: float
+    truth: Bool[np.ndarray, " n"]
 
-    def holds(self, table: Table) -> Bool[np.ndarray, " n"]:
-        values = table[:, self.column]
-        return values <= self.threshold if self.at_most else values >= self.threshold
+    def __invert__(self) -> "Candidate":
+        return Candidate(~self.condition, self.bits + _DENIAL_BITS, ~self.truth)
 
-
-@dataclass(frozen=True)
-class Decisions:
-    """Conditions, of which the first that holds gives the answer."""
-
-    conditions: tuple[Condition, ...]
-    otherwise: int
-    bits: float = 0
-
-    @property
-    def terms(self) -> tuple[Count | Summary, ...]:
-        return tuple(dict.fromkeys(TERMS[condition.column] for condition in self.conditions))
-
-    def answers(self, table: Table) -> Labels:
-        answers = np.full(len(table), self.otherwise)
-        for condition in reversed(self.conditions):
-            answers[condition.holds(table)] = condition.answer
-        return answers
+    def joined(self, word: str, other: "Candidate") -> "Candidate":
+        truth = {"and": np.logical_and, "or": np.logical_or, "xor": np.logical_xor}[word](self.truth, other.truth)
+        return Candidate(Join(word, self.condition, other.condition), self.bits + other.bits + _JOIN_BITS[word], truth)  # pyright: ignore
 
 
-def label_bits(counts: Int[np.ndarray, "classes *groups"]) -> Float[np.ndarray, "*groups"]:
-    """The bits that say the labels of a group with so many in each class.
+class Search:
+    """The truth of every test in some examples, and the conditions that can be built from them."""
 
-    They name the commonest class, then which labels are exceptions, by Krichevsky and Trofimov's code, and then the
-    class of each exception.
-    """
-    total, commonest = counts.sum(0), counts.max(0)
-    exceptions = total - commonest
-    steps = np.arange(total.max() + 1)
-    of_total = (gammaln(steps + 1) / np.log(2)).astype(np.float32)
-    of_part = ((gammaln(steps + 1 / 2) - gammaln(1 / 2)) / np.log(2)).astype(np.float32)
-    bits = of_total[total] - of_part[commonest] - of_part[exceptions]
-    if len(counts) > 2:
-        bits = bits + (1 + exceptions) * np.log2(len(counts) - 1)
-    return np.asarray(bits)
+    def __init__(self, facts: Facts, only: Sequence[Readable] | None) -> None:
+        self.columns = columns = columns_of(facts, only)
+        is_truth, counts = np.flatnonzero(columns.gives == "t"), np.flatnonzero(columns.gives == "c")
+        parts = [(columns.values[is_truth], columns.bits[is_truth], is_truth, np.zeros_like(is_truth))]
+        values = columns.values[counts]
+        for number, (amount, bits) in enumerate(_AMOUNT_BITS.items()):
+            truths = amount.holds(values)
+            varies = truths.any(1) & ~truths.all(1)
+            parts.append(
+                (truths[varies], columns.bits[counts[varies]] + bits, counts[varies], np.full(varies.sum(), number))
+            )
+        self.truths, self.bits, self.sources, self.amounts = map(np.concatenate, zip(*parts, strict=True))
+        measured = np.flatnonzero((columns.gives == "l") | (columns.gives == "m"))
+        measured = measured[np.argsort(columns.bits[measured], kind="stable")]
+        self.measured = measured[_distinct(np.nan_to_num(columns.values[measured], nan=-1))]
+
+    def rules(self, labels: Labels, max_terms: int) -> list[Decisions]:
+        """The best rules, and last the one that always answers the commonest class.
+
+        Each step parts one class from those that are left, and the class that is easiest to part goes first.
+        """
+        counts = np.bincount(labels)
+        present = np.flatnonzero(counts).tolist()
+        rows = np.arange(len(labels))
+        order = present[::-1]
+        if len(present) > 2:
+            best = {answer: self._steps(labels, answer, rows, 1)[:1] for answer in present}
+            cost = {answer: min([np.inf, *(step.bits for step in steps)]) for answer, steps in best.items()}
+            order = sorted(present, key=lambda answer: cost[answer] - label_bits(int(counts[answer]), len(labels)))
+        options, unsaid, bare, unsaid_bits = [], order[-1:], 0.0, 0.0
+        for answer in order[:-1]:
+            steps = self._steps(labels, answer, rows, max_terms)
+            without = float(label_bits(int(counts[answer]), len(rows)))
+            if steps and (steps[0].bits < without + _CLOSE or not options):
+                options.append(steps)
+            else:
+                unsaid, unsaid_bits = [*unsaid, answer], unsaid_bits + without
+            rows, bare = rows[labels[rows] != answer], bare + without
+        firsts = [steps[0] for steps in options]
+        lists = [(*firsts[:place], step, *firsts[place + 1 :]) for place, steps in enumerate(options) for step in steps]
+        otherwise = max(unsaid, key=lambda answer: counts[answer])
+        rules = [
+            Decisions(steps, otherwise, len(counts), unsaid_bits + sum(step.bits for step in steps))
+            for steps in dict.fromkeys(lists)
+        ]
+        return [*sorted(rules, key=lambda rule: rule.bits), Decisions((), int(counts.argmax()), len(counts), bare)]
+
+    def luck(self, rule: Decisions, labels: Labels, shuffles: int) -> float:
+        """How often, once the labels are shuffled, some test says them in as few bits as a rule's first step."""
+        first = rule.steps[0]
+        ranked = np.sort(self.columns.values[self.measured])
+        cut_bits = self.columns.bits[self.measured, None] + threshold_bits(ranked, self.columns.grains[self.measured])
+        bits = np.concatenate([self.bits, cut_bits.ravel()])
+        plainest = np.argsort(bits)[: min(_AGAINST_SHUFFLES, (bits < first.bits).sum())]
+        tests, (column, cut) = (
+            plainest[plainest < len(self.bits)],
+            np.divmod(plainest[plainest >= len(self.bits)] - len(self.bits), cut_bits.shape[1]),
+        )
+        below = self.columns.values[self.measured[column]] <= ranked[column, cut, None]
+        truths, bits = (
+            np.concatenate([self.truths[tests], below]),
+            np.concatenate([self.bits[tests], cut_bits[column, cut]]),
+        )
+        # Each test may get so many wrong, and a shuffle is lucky if the test or its denial keeps within that.
+        allowed = np.searchsorted(_error_bits(len(labels)), first.bits - bits + 1e-6)[:, None] - 1
+        targets = np.random.default_rng(0).permuted(np.tile(labels == first.answer, (shuffles, 1)), axis=1)
+        leads = np.abs((2 * truths - 1) @ (2 * targets.T - 1).astype(np.float32))  # right answers, less wrong ones
+        lucky = (leads >= (len(labels) - 2 * allowed).astype(np.float32)).any(0)
+        return float(lucky.mean()) * (1 if rule.classes == 2 else rule.classes)
+
+    def _steps(self, labels: Labels, answer: int, rows: Rows, max_terms: int) -> list[Step]:
+        """The best conditions for one class in some rows: single tests, pairs of them, and then longer ones."""
+        target = labels[rows] == answer
+        error_bits = _error_bits(len(rows))
+
+        def total(each: Candidate) -> float:
+            return each.bits + error_bits[(each.truth[rows] != target).sum()]
+
+        def promise(each: Candidate) -> float:
+            return each.bits + float(split_bits((each.truth[rows] & target).sum(), each.truth[rows].sum(), target))
+
+        found, shortlist = self._tests(rows, target)
+        pairs = _pairs(shortlist, rows, target) if max_terms > 1 and shortlist else []
+        newest = found + pairs
+        found = found + pairs
+        for length in range(1, max_terms):
+            budget = min(map(total, found), default=0) + _CLOSE
+            beam = sorted((each for each in newest if len(each.condition.tests) == length), key=promise)[:_BEAM]
+            for each, word in product(beam, ("and", "or")):
+                inside = each.truth[rows] == (word == "and")  # the rows that a further test decides
+                left = budget - each.bits - _JOIN_BITS[word] - error_bits[(each.truth[rows] != target)[~inside].sum()]
+                if 0 < target[inside].sum() < inside.sum() and left > 0:
+                    further, _ = self._tests(rows[inside], target[inside], left, kept=_KEPT // 10)
+                    longer = [each.joined(word, test) for test in further]
+                    newest, found = newest + longer, found + longer
+        steps = [Step(each.condition, answer, float(total(each))) for each in sorted(found, key=total)]
+        return [step for step in steps if np.isfinite(step.bits)]
+
+    def _tests(
+        self, rows: Rows, target: Target, most_bits: float = np.inf, kept: int = _KEPT
+    ) -> tuple[list[Candidate], list[Candidate]]:
+        """The tests or denials that best say a class in some rows, and the tests that are worth trying in pairs."""
+        weights = np.zeros((self.truths.shape[1], 2), np.float32)
+        weights[rows] = np.stack([target, np.ones(len(rows))], axis=1)
+        ones, taken = (self.truths @ weights).astype(np.int32).T
+        errors = target.sum() + taken - 2 * ones
+        totals = self.bits + _error_bits(len(rows))[np.minimum(errors, len(rows) - errors)]
+        best = [self._candidate(number) for number in _least(totals, kept)]
+        shortlist = []
+        if kept == _KEPT:
+            for scores, count in ((self.bits, _PLAINEST), (self.bits + split_bits(ones, taken, target), _PROMISING)):
+                numbers = _least(scores, 10 * count)
+                shortlist += numbers[_distinct(self.truths[np.ix_(numbers, rows)])][:count].tolist()
+
+        affordable = self.measured[self.columns.bits[self.measured] < most_bits]
+        thresholds = [
+            Candidate(test, bits, test.amount.holds(self.columns.values[column]))
+            for test, bits, column in best_thresholds(self.columns, affordable, rows, target)
+        ]
+        best = [each if (each.truth[rows] == target).mean() >= 0.5 else ~each for each in best + thresholds]
+        return best, [self._candidate(number) for number in dict.fromkeys(shortlist)] + thresholds
+
+    def _candidate(self, number: int) -> Candidate:
+        test = Test(self.columns[self.sources[number]], _AMOUNTS[self.amounts[number]])
+        return Candidate(test, float(self.bits[number]), self.truths[number] > 0)
 
 
-def search_decisions(table: Table, labels: Labels, max_terms: int) -> Decisions:
-    """The shortest rule that a beam search finds, a condition at a time. It has none if none saves bits."""
-    classes = max(2, int(labels.max()) + 1)
-    candidates = _distinct_columns(table)
-    in_each_class = np.bincount(labels, minlength=classes)
-    best = Decisions((), int(in_each_class.argmax()), float(label_bits(in_each_class)) + _DOUBT_BITS)
-    beam = [((), np.arange(len(labels)), 0.0)]  # the conditions so far, the rows that they leave, and their bits
-    for _ in range(max_terms + classes - 1):
-        followers = []
-        for conditions, rows, spent in beam:
-            used = sorted({condition.column for condition in conditions})
-            columns = candidates if len(used) < max_terms else np.array(used)
-            term_bits = np.where(np.isin(columns, used), _REUSE_BITS, _BITS[columns])
-            affordable = spent + term_bits < best.bits
-            if not affordable.any():
-                continue
-            for condition, bits in _best_conditions(table, labels, rows, columns[affordable], term_bits[affordable]):
-                left = rows[~condition.holds(table)[rows]]
-                counts = np.bincount(labels[left], minlength=classes)
-                total = spent + bits + float(label_bits(counts))
-                followers.append((Decisions((*conditions, condition), int(counts.argmax()), total), left, spent + bits))
-        followers.sort(key=lambda follower: follower[0].bits)
-        telling = [rule for rule, _, _ in followers if rule.conditions[-1].answer != rule.otherwise]
-        best = min([best, *telling], key=lambda rule: rule.bits)
-        unfinished = [(rule.conditions, left, spent) for rule, left, spent in followers if np.ptp(labels[left]) > 0]
-        beam = unfinished[:_BEAM]
-    return best
+def _pairs(tests: list[Candidate], rows: Rows, target: Target) -> list[Candidate]:
+    """The best joins of two tests. A condition's gain is how many of the class it takes, less how many others."""
+    truths = np.array([test.truth[rows] for test in tests], np.float32)
+    signs = np.where(target, 1, -1).astype(np.float32)
+    firsts, seconds = np.triu_indices(len(tests), 1)
+    both = ((truths * signs) @ truths.T)[firsts, seconds].astype(np.int32)
+    alone, whole = (truths @ signs).astype(np.int32), int(signs.sum())
+    first, second = alone[firsts] - both, alone[seconds] - both  # where only that one holds
+    neither = whole - first - second - both
+    gains = {  # by the word, and whether each test is denied
+        ("and", 0, 0): both, ("and", 0, 1): first, ("and", 1, 0): second, ("and", 1, 1): neither,
+        ("or", 0, 0): whole - neither, ("or", 0, 1): whole - second,
+        ("or", 1, 0): whole - first, ("or", 1, 1): whole - both,
+        ("xor", 0, 0): first + second, ("xor", 0, 1): both + neither,
+    }  # fmt: skip
+    bits = np.array([test.bits for test in tests], np.float32)
+    pair_bits, error_bits = bits[firsts] + bits[seconds], _error_bits(len(rows))
+    totals = [pair_bits + error_bits[target.sum() - gain] + _JOIN_BITS[word] for (word, _, _), gain in gains.items()]
+    joins = []
+    for way, pair in zip(*np.divmod(_least(np.concatenate(totals), _KEPT), len(firsts)), strict=True):
+        word, *denials = list(gains)[way]
+        one, other = (
+            ~tests[ends[pair]] if denied else tests[ends[pair]]
+            for ends, denied in zip((firsts, seconds), denials, strict=True)
+        )
+        joins.append(one.joined(word, other))
+    return joins
 
 
-def _distinct_columns(table: Table) -> Int[np.ndarray, " some"]:
-    """The terms that vary over these pictures. Of several that are equal in them all, it gives only the plainest."""
-    varies = np.fmax.reduce(table) > np.fmin.reduce(table)
-    plainest = {}
-    for column in _PLAINEST_FIRST[varies[_PLAINEST_FIRST]]:
-        plainest.setdefault(table[:, column].tobytes(), column)
-    return np.array(list(plainest.values()), int)
+def _error_bits(n: int) -> Float[np.ndarray, " errors"]:
+    """The bits that say which of n answers are wrong, for each number of them. A rule must get at least half right."""
+    errors = np.arange(n + 1)
+    return np.where(errors <= n / 2, label_bits(errors, n), np.inf).astype(np.float32)
 
 
-def _best_conditions(
-    table: Table,
-    labels: Labels,
-    rows: Int[np.ndarray, " left"],
-    columns: Int[np.ndarray, " some"],
-    term_bits: Float[np.ndarray, " some"],
-) -> list[tuple[Condition, float]]:
-    """The few conditions that best split some rows, each with the bits for itself and for the labels that it takes."""
-    is_class = np.arange(labels.max() + 1)[:, None] == labels[rows]
-    found = []
-    for piece in np.array_split(np.arange(len(columns)), 1 + len(columns) * len(rows) // _VALUES_AT_ONCE):
-        values = table[np.ix_(rows, columns[piece])].T
-        for sign in (1, -1):
-            order = np.argsort(sign * values)  # missing values come last
-            ranked = np.take_along_axis(sign * values, order, 1)
-            taken = is_class[:, order[:, :-1]].cumsum(-1)  # (classes, terms, cuts)
-            scaled = np.arcsinh(ranked / (_LINEAR * _GRAINS[columns[piece], None]))
-            own_bits = term_bits[piece, None] + _threshold_bits(scaled) + label_bits(taken)
-            total = own_bits + label_bits(is_class.sum(1)[:, None, None] - taken)
-            for term in np.argsort(total.min(1), kind="stable")[:_BEAM]:
-                cut = total[term].argmin()
-                if np.isfinite(total[term, cut]):
-                    column = int(columns[piece[term]])
-                    low, high = ranked[term, cut : cut + 2].tolist()
-                    threshold = sign * _round_number_between(low, high, _LINEAR * _GRAINS[column])
-                    condition = Condition(column, sign == 1, threshold, int(taken[:, term, cut].argmax()))
-                    found.append((total[term, cut], condition, float(own_bits[term, cut])))
-    found.sort(key=lambda entry: entry[0])
-    return [(condition, bits) for _, condition, bits in found[: 2 * _BEAM]]
+def _least(values: Float[np.ndarray, " m"], count: int) -> Int[np.ndarray, " count"]:
+    """Where the least values are, in order. Of equal ones, the earlier comes first."""
+    limit = np.partition(values, count)[count] if count < len(values) else np.inf
+    places = np.flatnonzero(values <= limit)
+    return places[np.argsort(values[places], kind="stable")][:count]
 
 
-def _threshold_bits(ranked: Float[np.ndarray, "terms n"]) -> Float[np.ndarray, "terms cuts"]:
-    """The bits that place a threshold in each gap between sorted values. A wide gap is cheap."""
-    gaps = np.diff(ranked)
-    span = np.nansum(gaps, axis=1, keepdims=True) + _BLUR / _LINEAR
-    with np.errstate(divide="ignore"):
-        return -_MARGIN_WEIGHT * np.log2(np.where(gaps > 1e-4, gaps, 0) / span)
-
-
-def _round_number_between(low: float, high: float, scale: float) -> float:
-    """A number of few digits, near the middle of a gap."""
-    ends = np.arcsinh(np.array([low, high], float) / scale)
-    first, middle, last = scale * np.sinh(np.interp([0.4, 0.5, 0.6], [0, 1], ends))
-    return next(rounded for digits in count() if first <= (rounded := round(float(middle), digits)) <= last)
+def _distinct(values: Float[np.ndarray, "m n"]) -> Int[np.ndarray, " some"]:
+    """The first of each set of equal rows, in their order."""
+    digests = (values * np.random.default_rng(0).random(values.shape[1])).sum(1)
+    return np.sort(np.unique(digests, return_index=True)[1])

@@ -1,206 +1,210 @@
 """`RuleLearner`: a scikit-learn classifier that learns a rule from a few pictures, and says it in a sentence."""
 
-import math
 import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping
 from numbers import Integral
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from jaxtyping import Int, Shaped
+from jaxtyping import Float, Int, Shaped
 from numpy.typing import ArrayLike
-from scipy.stats import binom
+from scipy.stats import entropy
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from srpr.checks.arrays import as_array, check_length, check_whole, pieces_of
+from srpr.checks.arrays import as_array
 from srpr.checks.errors import SrprError, SrprWarning
-from srpr.checks.pixels import FEWEST_PANELS, check_numbers, check_shape, full_scale, has_panels, to_bytes
-from srpr.rule_learning.decisions import Decisions, search_decisions
-from srpr.rule_learning.odd_one import OddOne, search_odd_one
-from srpr.rule_learning.tables import Scenes, table_of, tables_of
-from srpr.rule_learning.words import name_of, sentence_of
+from srpr.checks.labels import as_classes, as_labels
+from srpr.checks.pixels import has_panels
+from srpr.data.loaders import read_pixels
+from srpr.rule_learning.decisions import Labels
+from srpr.rule_learning.facts import Facts
+from srpr.rule_learning.rules import find, searched_rows, weigh
+from srpr.rule_learning.tables import Concepts, Pictures, Scene, objects_taken, scenes_of, table_of
+from srpr.rule_learning.variations import made_up, originals
+from srpr.rule_learning.vocabulary import vocabulary_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_FOLDS = 10
-_LUCK = 0.025  # a rule is kept only if guessing would do as well on held-out examples less often than this
-_CERTAIN = 1e-6  # below this, the remaining folds are not tried
-
-Labels = Int[np.ndarray, " n"]
-Tables = dict[bool, np.ndarray]  # by whether each patch of colour is an object
-
-
-@dataclass(frozen=True, repr=False)
-class Rule:
-    """What was learned. It prints as a sentence."""
-
-    sentence: str
-    terms: tuple[str, ...]  # the name of each number that it reads. There are none if no rule was found
-    steps: Decisions | OddOne
-    by_colour: bool
-
-    def __repr__(self) -> str:
-        return self.sentence
+_PROBES = 48  # made-up pictures
+_COARSER_BITS = 5  # that a rule must save, to count several objects as one
+_RIVAL = 1 / 20  # of the likeliest rule's probability, that a rival needs
+_GROUPING_NOTES = {
+    "parts": "Outlines that touch count as separate objects.",
+    "figures": "Shapes that are joined or nested count as one object.",
+}
 
 
 class RuleLearner(ClassifierMixin, BaseEstimator):
     """Learns a short rule from pictures of objects on a plain background.
 
-    It finds the objects, takes a fixed list of measures, and picks the few terms that say the labels in the fewest
-    bits. Where such rules do no better than chance under cross-validation, it warns, `rule_` says that it found none,
-    and it guesses.
+    It finds the objects, and picks the few statements or measured terms that say the labels in the fewest bits. Where
+    shuffled labels are often said in as few, it warns, `rule_` says that it found no rule, and it guesses.
 
     Args:
-        max_terms: how many different numbers the rule may read from a picture.
+        max_terms: how many statements or numbers the rule may read, to tell one class.
+        concepts: your own tests, by their names. A function of one object is named by an adjective, such as "striped",
+            and one of two objects by a verb, such as "points at". An object has a `centre`, `area`, `length`,
+            `colour`, `outline`, and the `pixels` of a box around it, with the `mask` of those that are its own.
 
     Attributes:
-        rule_: prints as a sentence. `rule_.terms` names the numbers that it reads.
+        rule_: prints as a sentence, which also names any rival that is nearly as likely. `rule_.terms` names what it
+            reads, and `rule_.probability` is how likely it is, given the examples.
+        rivals_: other rules that fit about as well but would sometimes answer otherwise, from the likeliest.
         classes_: the labels, or the panels' numbers.
     """
 
-    def __init__(self, max_terms: int = 3) -> None:
+    def __init__(self, max_terms: int = 3, concepts: Concepts | None = None) -> None:
         self.max_terms = max_terms
+        self.concepts = concepts
 
-    def fit(self, images: ArrayLike, labels: ArrayLike) -> Self:
+    def fit(self, X: Any, y: ArrayLike | None = None) -> Self:  # noqa: N803
         """Learn a rule.
 
         Args:
-            images: (n, height, width, 3), or (n, height, width) if grey. With panels, (n, panels, height, width, 3).
-            labels: each picture's class, as a number or a word. With panels, the odd one's number, from 0.
+            X: scenes, Pillow images, paths, a folder, or an array of (n, height, width, 3), or of (n, height, width)
+                if grey. With panels, it is (n, panels, height, width, 3).
+            y: each picture's class, as a number or a word. With panels, the odd one's number, from 0. It may be left
+                out if X has labels.
         """
-        if isinstance(self.max_terms, bool) or not isinstance(self.max_terms, Integral) or self.max_terms < 1:
-            raise SrprError(f"max_terms must be a whole number from 1 up, not {self.max_terms!r}.")
-        scenes = _as_scenes(images)
-        classes, answers = _as_answers(labels, scenes)
-        tables = tables_of(scenes)
+        self._check_parameters()
+        pictures, given = read_pixels(X)
+        classes, answers = _as_answers(given if y is None else y, pictures)
+        panels = pictures.shape[1] if has_panels(pictures) else 0
+        each, concepts = panels or 1, dict(self.concepts or {})
+        groupings = scenes_of(pictures)
+        kept = originals(next(iter(groupings.values())), answers)
+        searched = kept[searched_rows(answers[kept], each)]
 
-        held_out, beats_chance = self._cross_validate(tables, answers)
-        steps, by_colour = self._search(tables, answers, np.arange(len(answers)))
-        if beats_chance and steps.terms:
-            terms = tuple(name_of(term).rstrip(",") for term in steps.terms)
-            rule = Rule(sentence_of(steps, classes.tolist(), by_colour), terms, steps, by_colour)
-        else:
-            guess = OddOne(()) if has_panels(scenes) else Decisions((), int(np.bincount(answers).argmax()))
-            sentence = (
-                f"No rule was found. Under cross-validation the best rules got {held_out} of {len(answers)} examples "
-                "right, which could be chance. More examples may help, unless the rule needs a measure that it lacks."
-            )
-            rule = Rule(sentence, (), guess, by_colour=False)
-            warnings.warn(sentence, SrprWarning, stacklevel=2)
+        def chosen(grouping: str, rows: Int[np.ndarray, " some"]) -> list[Scene]:
+            return [groupings[grouping][row * each + panel] for row in rows for panel in range(each)]
+
+        # Only the labels can tell what counts as one object, so each grouping is tried.
+        best = None
+        for grouping in sorted(groupings, key=lambda name: name != "parts"):
+            scenes = chosen(grouping, searched)
+            vocabulary = vocabulary_of([scene.measured for scene in scenes], searched.repeat(each))
+            facts = table_of(scenes, vocabulary, concepts, panels)
+            found = find(facts, answers[searched], self.max_terms)
+            if best is None or found.bits < best[0].bits - _COARSER_BITS:
+                best = found, facts, vocabulary, grouping
+        assert best is not None
+        found, facts, vocabulary, grouping = best
+        if len(searched) < len(kept):
+            facts = table_of(chosen(grouping, kept), vocabulary, concepts, panels)
+            found = find(facts, answers[kept], self.max_terms, found)
+
+        probes = table_of(made_up(chosen(grouping, searched), _PROBES // each * each), vocabulary, concepts, panels)
+        notes = vocabulary.notes | ({"": _GROUPING_NOTES[grouping]} if grouping in _GROUPING_NOTES else {})
+        self._rules = weigh(found, facts, answers[kept], classes.tolist(), probes, notes)
+        self._grouping, self._vocabulary, self._concepts, self._has_panels = grouping, vocabulary, concepts, panels > 0
         self.classes_ = classes
-        self.rule_ = rule
+        self.rule_, *others = self._rules
+        likeliest = max(rule.probability for rule in self._rules if rule.terms or rule is self.rule_)
+        self.rivals_ = [rule for rule in others if rule.terms and rule.probability >= _RIVAL * likeliest]
+        if not self.rule_.terms:
+            warnings.warn(str(self.rule_), SrprWarning, stacklevel=2)
         return self
 
-    def predict(self, images: ArrayLike) -> Shaped[np.ndarray, " n"]:
-        """Each picture's class, or the number of each problem's odd panel.
+    def predict(self, X: Any) -> Shaped[np.ndarray, " n"]:  # noqa: N803
+        """What `rule_` answers: each picture's class, or the number of each problem's odd panel.
 
         Args:
-            images: as for `fit`, of any size.
+            X: as for `fit`, of any size.
         """
-        scenes = self._like_training(_as_scenes(images))
-        answers = self.rule_.steps.answers(table_of(scenes, self.rule_.by_colour))
-        return answers if has_panels(scenes) else self.classes_[answers]
+        _, facts = self._read(read_pixels(X)[0])
+        answers = self.rule_.answers(facts)
+        return answers if self._has_panels else self.classes_[answers]
 
-    def picture(self, image: ArrayLike) -> "Figure":
-        """A figure of the objects and partners that decided one answer, with the numbers that they read.
+    def predict_proba(self, X: Any) -> Float[np.ndarray, "n classes"]:  # noqa: N803
+        """Each class's probability, over the rules that fit the examples.
+
+        Where the rivals together outvote `rule_`, its answer and theirs come out even, with its answer just ahead.
+
+        Args:
+            X: as for `fit`, of any size.
+        """
+        _, facts = self._read(read_pixels(X)[0])
+        chances = self._votes(facts) if self.rule_.terms else self.rule_.chances(facts)
+        chances[np.arange(len(chances)), self.rule_.answers(facts)] = chances.max(1) + 1e-9
+        return chances / chances.sum(1, keepdims=True)
+
+    def most_doubtful(self, pictures: Any) -> Int[np.ndarray, " n"]:
+        """The numbers of some pictures, from the one on which the rules disagree most, whose label would settle most.
+
+        Args:
+            pictures: as for `fit`, with no labels.
+        """
+        _, facts = self._read(read_pixels(pictures)[0])
+        return np.argsort(-entropy(self._votes(facts), axis=1), kind="stable")
+
+    def score(self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> float:  # noqa: N803
+        """The share of some pictures that `rule_` gets right. The arguments are those of `fit`, and their weights."""
+        pictures, given = read_pixels(X)
+        return float(super().score(pictures, _labels(given if y is None else y), sample_weight))
+
+    def picture(self, image: Any) -> "Figure":
+        """A figure of the objects that decided one answer.
 
         Args:
             image: one picture, or the panels of one problem.
         """
         # Importing it restyles Matplotlib, so that waits until a figure is wanted.
-        from srpr.rule_learning.picture import draw_decisions, draw_objects, draw_odd_one
+        from srpr.rule_learning.picture import draw
 
-        scene = self._like_training(_as_scenes(as_array("image", image)[None]))[0]
-        steps, by_colour = self.rule_.steps, self.rule_.by_colour
-        if not self.rule_.terms:
-            return draw_objects(scene.reshape(-1, *scene.shape[-3:]))
-        if isinstance(steps, OddOne):
-            return draw_odd_one(scene, steps, by_colour)
-        return draw_decisions(scene, steps, by_colour, self.classes_.tolist())
+        pictures, _ = read_pixels([image])
+        scenes, facts = self._read(pictures)
+        panels = pictures.reshape(-1, *pictures.shape[-3:])
+        return draw(panels, [scene.measured for scene in scenes], facts, self.rule_.steps, self.classes_.tolist())
 
-    def _like_training(self, scenes: Scenes) -> Scenes:
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        return tags
+
+    def _check_parameters(self) -> None:
+        if isinstance(self.max_terms, bool) or not isinstance(self.max_terms, Integral) or self.max_terms < 1:
+            raise SrprError(f"max_terms must be a whole number from 1 up, not {self.max_terms!r}.")
+        if not isinstance(self.concepts, Mapping | None):
+            raise SrprError('concepts must be a dict of names and functions, such as {"striped": is_striped}.')
+        for name, concept in (self.concepts or {}).items():
+            if not (isinstance(name, str) and name.strip() and callable(concept) and objects_taken(concept) in (1, 2)):
+                raise SrprError(f"The concept {name!r} must be named in words, and be a function of one object or two.")
+
+    def _read(self, pictures: Pictures) -> tuple[list[Scene], Facts]:
         check_is_fitted(self)
-        wants_panels = isinstance(self.rule_.steps, OddOne)
-        if wants_panels != has_panels(scenes):
-            wanted = "problems of several panels" if wants_panels else "single pictures"
+        if self._has_panels != has_panels(pictures):
+            wanted = "problems of several panels" if self._has_panels else "single pictures"
             raise SrprError(
-                f"This rule was learned from {wanted}, but the images have shape {scenes.shape}. "
+                f"This rule was learned from {wanted}, but the images have shape {pictures.shape}. "
                 "predict takes several scenes, such as images[:1], and picture takes one, such as images[0]."
             )
-        return scenes
+        scenes = scenes_of(pictures, [self._grouping])[self._grouping]
+        return scenes, table_of(scenes, self._vocabulary, self._concepts, pictures.shape[1] * self._has_panels)
 
-    def _search(self, tables: Tables, answers: Labels, rows: Int[np.ndarray, " m"]) -> tuple[Decisions | OddOne, bool]:
-        """The shortest rule for some examples, and the value of `by_colour` that gave it."""
-        search = search_odd_one if tables[False].ndim == 3 else search_decisions
-        found = [(search(table[rows], answers[rows], self.max_terms), key) for key, table in tables.items()]
-        return min(found, key=lambda entry: entry[0].bits)
-
-    def _cross_validate(self, tables: Tables, answers: Labels) -> tuple[int, bool]:
-        """How many held-out examples the whole search gets right, and whether that is more than chance."""
-        count = len(answers)
-        folds = np.empty(count, int)
-        folds[np.argsort(answers, kind="stable")] = np.arange(count) % _FOLDS  # each class is dealt out evenly
-        guesses = np.zeros(count, int)
-        right, luck = 0, 1.0
-        for fold in range(min(_FOLDS, count) if count > 1 else 0):
-            steps, by_colour = self._search(tables, answers, np.flatnonzero(folds != fold))
-            guesses[folds == fold] = steps.answers(tables[by_colour][folds == fold])
-            tried = folds <= fold
-            right = int((guesses == answers)[tried].sum())
-            if isinstance(steps, OddOne):
-                luck = float(binom.sf(right - 1, tried.sum(), 1 / tables[False].shape[1]))
-            else:
-                luck = _luck(guesses[tried], answers[tried])
-            if luck < _CERTAIN:
-                break
-        return right, luck < _LUCK
+    def _votes(self, facts: Facts) -> Float[np.ndarray, "n classes"]:
+        return np.sum([rule.probability * rule.chances(facts) for rule in self._rules], axis=0)
 
 
-def _luck(guesses: Labels, answers: Labels) -> float:
-    """The chance that guesses in the same proportions, made blind, would be right as often."""
-    right = (guesses == answers).sum()
-    if right <= np.bincount(answers).max():  # always saying the commonest class does as well
-        return 1.0
-    classes = max(guesses.max(), answers.max()) + 1
-    agreement = np.bincount(guesses, minlength=classes) @ np.bincount(answers, minlength=classes) / len(answers) ** 2
-    return float(binom.sf(right - 1, len(answers), agreement))
+def _labels(labels: ArrayLike | None) -> np.ndarray:
+    if labels is None:
+        raise SrprError("This requires y to be passed, but the target y is None, and the pictures have no labels.")
+    return as_array("labels", labels)
 
 
-def _as_scenes(images: ArrayLike) -> Scenes:
-    """RGB bytes, as `as_pixels` and `as_panels` give. They may be larger than a network could take."""
-    array = as_array("images", images)
-    counts = array.shape[:2] if has_panels(array) else array.shape[:1]
-    if has_panels(array) and counts[-1] < FEWEST_PANELS:
-        raise SrprError(f"Images of shape {array.shape} have too few panels to choose from. Leave out that axis.")
-    pictures = array.reshape(math.prod(counts), *array.shape[len(counts) :])
-    check_shape(pictures.shape)
-    check_numbers(pictures.dtype)
-    if pictures.size == 0:
-        raise SrprError(f"Images of shape {array.shape} have no pixels.")
-    top = full_scale(pictures.dtype, float(pictures.min()), float(pictures.max()))
-    pixels = np.empty((*pictures.shape[:3], 3), np.uint8)
-    for piece in pieces_of(pictures):
-        pixels[piece] = to_bytes(pictures[piece], top)
-    return pixels.reshape(*counts, *pixels.shape[1:])
-
-
-def _as_answers(labels: ArrayLike, scenes: Scenes) -> tuple[np.ndarray, Labels]:
+def _as_answers(labels: ArrayLike | None, pictures: Pictures) -> tuple[np.ndarray, Labels]:
     """The classes, and each label as a number into them."""
-    array = as_array("labels", labels)
-    check_length("labels", array, len(scenes))
-    if array.size != len(scenes):
+    array = _labels(labels)
+    if has_panels(pictures):
+        panels = pictures.shape[1]
+        return np.arange(panels), as_classes("labels, which are panels' numbers,", array, len(pictures), panels)
+    numbers, _ = as_labels(array, len(pictures))
+    if array.size != len(pictures):
         raise SrprError(f"Give one label for each scene, not shape {array.shape}. If one-hot, pass labels.argmax(1).")
-    array = array.ravel()
-    if has_panels(scenes):
-        check_whole("labels, which are panels' numbers,", array, scenes.shape[1])
-        return np.arange(scenes.shape[1]), array.astype(int)
-    if array.dtype == object and not all(isinstance(label, str) for label in array):
-        raise SrprError("Some labels are missing, or are not of the same kind as the others.")
-    if array.dtype.kind == "f" and not (np.isfinite(array) & (array == np.round(array))).all():
-        raise SrprError("The labels must be classes, as whole numbers or words, but some are fractions or missing.")
-    classes, answers = np.unique(array, return_inverse=True)
-    if len(classes) == 1:
-        raise SrprError(f'All the pictures are of one class, "{classes[0]}". A rule needs examples of two or more.')
-    return classes, answers
+    _, firsts, answers = np.unique(numbers, return_index=True, return_inverse=True)
+    if len(firsts) == 1:
+        raise SrprError(f'All the pictures are of one class, "{array.flat[0]}". A rule needs examples of two or more.')
+    order = np.argsort(array.ravel()[firsts])
+    return array.ravel()[firsts][order], np.argsort(order)[answers]

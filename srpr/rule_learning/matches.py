@@ -6,6 +6,7 @@ from itertools import permutations
 import numpy as np
 from jaxtyping import Float
 
+from srpr.rule_learning.facts import Facts
 from srpr.rule_learning.measures import COMPARISONS, DEGREES, LENGTH, PERCENT, Measure, Measured, OfPairs, Unit, compare
 from srpr.rule_learning.terms import SINGLES, SUBJECTS, subject_bits, subjects_of
 
@@ -42,10 +43,19 @@ class Match:
         counterpart_bits = _COUNTERPART_BITS if self.counterpart else 0
         return subject_bits(self.subject) + counterpart_bits + DIFFERENCES[self.name].bits
 
+    def differences(self, facts: Facts) -> Float[np.ndarray, "n panels"]:
+        """Between each panel and each of its problem's."""
+        return facts.numbers["matches"][..., _COLUMNS[self]]
+
+    def values(self, facts: Facts) -> Float[np.ndarray, " n"]:
+        """Each panel's mean difference from the others."""
+        return self.differences(facts).sum(1) / (facts.numbers["matches"].shape[1] - 1)
+
 
 _ALL = [Match(subject, by, name) for subject in SUBJECTS for by in COUNTERPARTS for name in DIFFERENCES]
 _NEEDED = np.array([not (match.counterpart and match.subject in SINGLES) for match in _ALL])  # one has no choice
 MATCHES = [match for match, needed in zip(_ALL, _NEEDED, strict=True) if needed]
+_COLUMNS = {match: column for column, match in enumerate(MATCHES)}
 
 
 def differences_of(panels: list[Measured]) -> OfPairs:
@@ -61,6 +71,8 @@ def differences_of(panels: list[Measured]) -> OfPairs:
 
 def mismatches_of(panels: list[Measured]) -> Float[np.ndarray, "panels panels matches"]:
     """How much each two panels differ, by each of `MATCHES`. It is NaN where either lacks the objects spoken of."""
+    if not all(panel.objects for panel in panels):
+        return np.full((len(panels), len(panels), len(MATCHES)), np.nan, np.float32)
     compared = differences_of(panels)
     differences = np.array([compared[name] for name in DIFFERENCES])
     owner = np.repeat(np.arange(len(panels)), [len(panel.objects) for panel in panels])

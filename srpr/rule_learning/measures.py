@@ -9,11 +9,10 @@ from jaxtyping import Bool, Float, Int
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from srpr.rule_learning.objects import Object
+from srpr.rule_learning.objects import Object, touching
 from srpr.rule_learning.silhouettes import TURNS, unlikeness
 
-_TOUCHING = 3.0  # pixels between the middles of two outlines
-_SAME = 3  # grains. Two objects that differ by less are the same in that respect
+SAME = 3  # grains. Two objects that differ by less are the same in that respect
 
 OfEach = dict[str, Float[np.ndarray, " k"]]
 OfPairs = dict[str, Float[np.ndarray, "k k"]]
@@ -50,20 +49,14 @@ OWN = {
     "x": Measure("distance from the left edge", LENGTH),
     "y": Measure("distance from the top edge", LENGTH),
     "size": Measure("size (the root of its area)", LENGTH),
+    "length": Measure("length", LENGTH, 1),
     "relative_size": Measure("size, as a share of the largest object's,", PERCENT, 1),
     "off_centre": Measure("distance from the centre of the picture", LENGTH, 1),
     "off_middle": Measure("distance from the middle of all the objects", LENGTH, 1),
     "right_of_middle": Measure("offset to the right of the middle of all the objects", LENGTH, 2),
     "below_middle": Measure("offset below the middle of all the objects", LENGTH, 2),
-    "red": Measure("redness", PERCENT, 1),
-    "green": Measure("greenness", PERCENT, 1),
-    "blue": Measure("blueness", PERCENT, 1),
-    "yellow": Measure("yellowness", PERCENT, 1),
     "brightness": Measure("brightness", PERCENT, 1),
-    "inked": Measure("share of inked area", PERCENT, 2),
     "round": Measure("roundness (the share that it fills of a circle around it)", PERCENT, 1),
-    "boxy": Measure("squareness (the share that it fills of a box around it)", PERCENT, 1),
-    "triangular": Measure("likeness to a triangle (the share that it fills of one around it)", PERCENT, 1),
     "convex": Measure("convexity (the share that it fills of a band around it)", PERCENT, 2),
     "stout": Measure("breadth, as a share of its length,", PERCENT, 2),
     "upright": Measure("height, as a share of its height and width together,", PERCENT, 2),
@@ -96,8 +89,6 @@ PAIRS = COMPARISONS | {
     "below": Measure("offset below", LENGTH, 1),
     "larger": Measure("excess in size over", PERCENT, 1),
     "slope": Measure("angle above or below the horizontal, as seen from", DEGREES, 2),
-    "mirror_place": Measure("distance from the place that mirrors, left to right,", LENGTH, 2),
-    "lake_place": Measure("distance from the place that mirrors, top to bottom,", LENGTH, 2),
 }
 TRIPLES = {
     "off_line": Measure("least distance from a line through two others", LENGTH, 1),
@@ -105,7 +96,6 @@ TRIPLES = {
     "angle": Measure("angle between its two nearest neighbours", DEGREES, 1),
     "bend": Measure("angle out of line with its two nearest neighbours", DEGREES, 1),
     "uneven": Measure("difference in distance to its two nearest neighbours", LENGTH, 1),
-    "off_hub": Measure("difference in distance to the nearest and the farthest object", LENGTH, 1),
     "second": Measure("distance from its second nearest neighbour", LENGTH, 1),
 }
 # What one object may be to others. Each ends "the number of others that".
@@ -140,10 +130,13 @@ class Measured:
 def measure(objects: list[Object], height: int, width: int) -> Measured:
     """Measure the objects of a picture of this size."""
     pixel = 100 / max(height, width)
+    if not objects:
+        own, pairs = dict.fromkeys(OWN | TRIPLES, np.empty(0)), dict.fromkeys(PAIRS, np.empty((0, 0)))
+        return Measured([], pixel, own, pairs, dict.fromkeys(RELATIONS, np.empty((0, 0), bool)), {})
     places = pixel * np.array([found.centre for found in objects])
     centre = pixel * (np.array([width, height]) - 1) / 2
     gaps = _gaps(objects)
-    pairs = compare(objects, pixel) | _layout(places, centre) | {"gap": pixel * gaps}
+    pairs = compare(objects, pixel) | _layout(places) | {"gap": pixel * gaps}
     pairs["larger"] = pairs["size"] * np.sign([[a.area - b.area for b in objects] for a in objects])
 
     appearances = [_appearance(found) for found in objects]
@@ -151,25 +144,28 @@ def measure(objects: list[Object], height: int, width: int) -> Measured:
     triples, companions = _triples(places, pairs["distance"])
     own |= _whereabouts(places, centre) | triples
     own["size"] = pixel * np.sqrt([found.area for found in objects])
+    own["length"] = pixel * np.array([found.length for found in objects])
     own["relative_size"] = 100 * own["size"] / own["size"].max()
     own["lopsided"] = pairs["mirrored"].diagonal()
     own["asymmetric"] = pairs["reflected"].diagonal()
-    return Measured(objects, pixel, own, pairs, _relations(objects, pairs, gaps), companions)
+    return Measured(
+        objects, pixel, own, pairs, _relations(objects, pairs, touching(gaps, max(height, width))), companions
+    )
 
 
 def compare(objects: list[Object], pixel: float) -> OfPairs:
     """The `COMPARISONS` of each pair. `pixel` is the length of one, in percent of the picture."""
     places = pixel * np.array([found.centre for found in objects])
     offsets = np.abs(places[:, None] - places)
-    sizes = np.sqrt([found.area for found in objects])
-    size = 100 * np.abs(sizes[:, None] - sizes) / np.maximum(sizes[:, None], sizes)
+    size = percent_apart(np.sqrt([found.area for found in objects]))
+    length = percent_apart(np.array([found.length for found in objects]))
     colours = np.array([found.colour for found in objects])
     colour = 100 * np.abs(colours[:, None] - colours).max(-1)
     hues = 360 * np.array([colorsys.rgb_to_hsv(*found.colour)[0] for found in objects])
     silhouettes = np.array([found.silhouette for found in objects])
     turned = 100 * unlikeness(silhouettes, mirrored=False)
     mirrored = 100 * unlikeness(silhouettes, mirrored=True)
-    outline = np.maximum(turned[..., 0], size)
+    outline = np.max([turned[..., 0], size, length], axis=0)
     return {
         "distance": np.linalg.norm(offsets, axis=-1),
         "across": offsets[..., 0],
@@ -189,13 +185,17 @@ def compare(objects: list[Object], pixel: float) -> OfPairs:
     }
 
 
+def percent_apart(sizes: Float[np.ndarray, " k"]) -> Float[np.ndarray, "k k"]:
+    """By how much each two sizes differ, in percent of the greater."""
+    return 100 * np.abs(sizes[:, None] - sizes) / np.maximum(sizes[:, None], sizes)
+
+
 def _short_way_round(degrees: Float[np.ndarray, "k k"]) -> Float[np.ndarray, "k k"]:
     return np.abs((degrees + 180) % 360 - 180)
 
 
 def _appearance(found: Object) -> dict[str, float]:
     """What an object looks like, in percent."""
-    red, green, blue = found.colour
     pixel_corners = np.array([[-0.5, -0.5], [-0.5, 0.5], [0.5, -0.5], [0.5, 0.5]])
     points = (found.outline[:, None] + pixel_corners).reshape(-1, 1, 2).astype(np.float32)
     hull = cv2.convexHull(points)
@@ -203,15 +203,8 @@ def _appearance(found: Object) -> dict[str, float]:
     start = found.outline.min(0) - 0.5
     width, height = found.outline.max(0) + 0.5 - start
     shares = {
-        "red": red - max(green, blue),
-        "green": green - max(red, blue),
-        "blue": blue - max(red, green),
-        "yellow": min(red, green) - blue,
-        "brightness": (red + green + blue) / 3,
-        "inked": found.solid,
-        "round": found.area / (np.pi * cv2.minEnclosingCircle(hull)[1] ** 2),
-        "boxy": found.area / (breadth * length),
-        "triangular": found.area / cv2.minEnclosingTriangle(hull)[0],
+        "brightness": found.colour.mean(),
+        "round": found.area / (np.pi * found.length**2 / 4),
         "convex": found.area / cv2.contourArea(hull),
         "stout": breadth / length,
         "upright": height / (height + width),
@@ -233,15 +226,12 @@ def _whereabouts(places: Float[np.ndarray, "k 2"], centre: Float[np.ndarray, " 2
     }
 
 
-def _layout(places: Float[np.ndarray, "k 2"], centre: Float[np.ndarray, " 2"]) -> OfPairs:
+def _layout(places: Float[np.ndarray, "k 2"]) -> OfPairs:
     right, below = np.moveaxis(places[:, None] - places, -1, 0)
-    beside_centre, under_centre = np.moveaxis(places[:, None] + places - 2 * centre, -1, 0)
     return {
         "right": right,
         "below": below,
         "slope": np.degrees(np.arctan2(np.abs(below), np.abs(right))),
-        "mirror_place": np.hypot(beside_centre, below),
-        "lake_place": np.hypot(right, under_centre),
     }
 
 
@@ -270,8 +260,7 @@ def _triples(places: Float[np.ndarray, "k 2"], distances: Float[np.ndarray, "k k
 
     differ = ~np.eye(count, dtype=bool)
     all_differ = differ[:, :, None] & differ[:, None, :] & differ
-    by_distance = np.where(differ, distances, np.inf).argsort(1, kind="stable").T
-    two_nearest = by_distance[:2]
+    two_nearest = np.where(differ, distances, np.inf).argsort(1, kind="stable").T[:2]
 
     def two_with_least(values: Float[np.ndarray, "k k k"]) -> Int[np.ndarray, "2 k"]:
         return np.array(np.divmod(np.where(all_differ, values, np.inf).reshape(count, -1).argmin(1), count))
@@ -282,20 +271,20 @@ def _triples(places: Float[np.ndarray, "k 2"], distances: Float[np.ndarray, "k k
         "angle": (angle, two_nearest),
         "bend": (np.minimum(angle, 180 - angle), two_nearest),
         "uneven": (further, two_nearest),
-        "off_hub": (further, by_distance[[0, -2]]),  # the last is itself
         "second": (further + distances[:, :, None], two_nearest),
     }
     read = {name: values[np.arange(count), *others] for name, (values, others) in triples.items()}
     return read, {name: others for name, (_, others) in triples.items()}
 
 
-def _relations(objects: list[Object], pairs: OfPairs, gaps: Float[np.ndarray, "k k"]) -> Relations:
+def _relations(objects: list[Object], pairs: OfPairs, meet: Bool[np.ndarray, "k k"]) -> Relations:
     inside = np.array([[_lies_inside(inner, outer) for outer in objects] for inner in objects])
-    touches = (gaps <= _TOUCHING) & ~inside & ~inside.T
+    touches = meet & ~inside & ~inside.T
     clusters = connected_components(touches)[1]
     relations = {"touches": touches, "cluster": clusters[:, None] == clusters, "inside": inside, "contains": inside.T}
     for name in RELATIONS.keys() & COMPARISONS.keys():
-        relations[name] = pairs[name] < _SAME * COMPARISONS[name].unit.grain
+        grains = SAME + 1 if name == "any_way" else SAME  # turning or resizing a shape changes its pixels
+        relations[name] = pairs[name] < grains * COMPARISONS[name].unit.grain
     others = ~np.eye(len(objects), dtype=bool)
     return {name: relations[name] & others for name in RELATIONS}
 

@@ -1,75 +1,137 @@
-"""From pictures to the table of terms that a search reads."""
+"""From pictures to the table of facts that a search reads."""
 
 import hashlib
-from contextlib import suppress
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 from threading import Lock
 
 import numpy as np
 from cachetools import LRUCache, cached
-from jaxtyping import Float, UInt8
+from jaxtyping import Float, Shaped, UInt8
 
 from srpr.checks.errors import SrprError
+from srpr.rule_learning.facts import Facts, facts_of
 from srpr.rule_learning.matches import mismatches_of
-from srpr.rule_learning.measures import Measured, measure
-from srpr.rule_learning.objects import Object, Picture, find_groupings, find_objects, without_frame
-from srpr.rule_learning.odd_one import oddness
+from srpr.rule_learning.measures import PERCENT, SAME, Measured, measure, percent_apart
+from srpr.rule_learning.objects import GROUPINGS, MAX_OBJECTS, Object, Picture, find_groupings, without_frame
 from srpr.rule_learning.terms import values_of
+from srpr.rule_learning.vocabulary import Vocabulary
 
-_KEPT_BYTES = 64_000_000  # of the latest rows, about 1,100, since cross-validation reads each picture many times
+_KEPT = 1000  # of the latest pictures, since cross-validation reads each many times
 
-Scene = UInt8[np.ndarray, "*panels height width 3"]
-Scenes = UInt8[np.ndarray, "n *panels height width 3"]
-
-
-def measured(picture: Picture, by_colour: bool) -> Measured:
-    """Find a picture's objects, and measure them."""
-    inner = without_frame(picture)
-    objects = find_objects(inner, "parts") if by_colour else _without_patches(find_groupings(inner))
-    if not objects:
-        raise SrprError("it has no objects: nothing in it stands out from the background. Leave it out.")
-    return measure(objects, *inner.shape[:2])
+Pictures = UInt8[np.ndarray, "n *panels height width 3"]
+Concepts = Mapping[str, Callable[..., object]]
 
 
-def _without_patches(groupings: dict[str, list[Object]]) -> list[Object]:
-    parts = groupings.get("parts", [])
-    return parts if parts and min(found.solid for found in parts) < 1 else groupings["figures"]
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """The objects of one picture or panel. They are measured when that is first needed."""
+
+    objects: list[Object]
+    height: int
+    width: int
+
+    @cached_property
+    def measured(self) -> Measured:
+        return measure(self.objects, self.height, self.width)
+
+    @cached_property
+    def terms(self) -> Float[np.ndarray, " terms"]:
+        return values_of(self.measured)
 
 
-def table_of(scenes: Scenes, by_colour: bool) -> Float[np.ndarray, "n *panels columns"]:
-    """A row for each picture, or for each panel of each problem."""
-    table = np.empty(0)
-    for number, scene in enumerate(scenes):
+def scenes_of(pictures: Pictures, groupings: Sequence[str] = GROUPINGS) -> dict[str, list[Scene]]:
+    """Each picture's or panel's objects, under each of some groupings that can read them all and that adds anything."""
+    found, refused = [], {}
+    for number, picture in enumerate(pictures.reshape(-1, *pictures.shape[-3:])):
         try:
-            row = _row_of(scene, by_colour)
+            found.append(_groupings(picture))
+            groupings = _usable(groupings, found[-1])
         except SrprError as error:
-            which = f"A panel of problem {number}" if scene.ndim == 4 else f"Picture {number}"
-            raise SrprError(f"{which}, counting from 0, cannot be read, as {error}") from None
-        if number == 0:
-            table = np.empty((len(scenes), *row.shape), row.dtype)
-        table[number] = row
-    return table
+            refused[number // (pictures.shape[1] if pictures.ndim == 5 else 1)] = error
+    if refused:
+        noun, first = "problem" if pictures.ndim == 5 else "picture", min(refused)
+        every = f"{len(refused)} {noun}s cannot be read: {', '.join(map(str, refused))}. " if len(refused) > 1 else ""
+        which = "A panel of problem" if pictures.ndim == 5 else "Picture"
+        raise SrprError(f"{every}{which} {first}, counting from 0, cannot be read, as {refused[first]}")
+    scenes = {}
+    for grouping in groupings:
+        if (listed := [each[grouping] for each in found]) not in scenes.values():
+            scenes[grouping] = listed
+    return scenes
 
 
-def tables_of(scenes: Scenes) -> dict[bool, Float[np.ndarray, "n *panels columns"]]:
-    """The table for each value of `by_colour` that is worth trying.
-
-    A blot of several colours may be one striped object, or several that touch. Only the labels can tell which.
-    """
-    tables = {False: table_of(scenes, by_colour=False)}
-    groupings = (find_groupings(without_frame(picture)) for picture in scenes.reshape(-1, *scenes.shape[-3:]))
-    if any(found.get("parts") is not _without_patches(found) for found in groupings):
-        with suppress(SrprError):  # a fine pattern has too many patches for each to be an object
-            tables[True] = table_of(scenes, by_colour=True)
-    return tables
+def _usable(groupings: Sequence[str], scenes: dict[str, Scene]) -> list[str]:
+    usable = [grouping for grouping in groupings if grouping in scenes]
+    if not usable:
+        raise SrprError(f"it has too many objects, where a rule can read {MAX_OBJECTS}.")
+    return usable
 
 
-def _content(scene: Scene, by_colour: bool) -> tuple[bytes, tuple[int, ...], bool]:
-    return hashlib.sha256(scene.tobytes()).digest(), scene.shape, by_colour
+@cached(LRUCache(_KEPT), key=lambda picture: (hashlib.sha256(picture.tobytes()).digest(), picture.shape), lock=Lock())
+def _groupings(picture: Picture) -> dict[str, Scene]:
+    inner = without_frame(picture)
+    groupings = find_groupings(inner)
+    scenes = {id(objects): Scene(objects, *inner.shape[:2]) for objects in groupings.values()}
+    return {grouping: scenes[id(objects)] for grouping, objects in groupings.items()}
 
 
-@cached(LRUCache(_KEPT_BYTES, getsizeof=lambda row: row.nbytes), key=_content, lock=Lock())
-def _row_of(scene: Scene, by_colour: bool) -> Float[np.ndarray, "*panels columns"]:
-    if scene.ndim == 3:
-        return values_of(measured(scene, by_colour))
-    panels = [measured(panel, by_colour) for panel in scene]
-    return oddness(np.array([values_of(panel) for panel in panels]), mismatches_of(panels))
+def table_of(scenes: Sequence[Scene], vocabulary: Vocabulary, concepts: Concepts, panels: int = 0) -> Facts:
+    """All that is true of some scenes. If they are panels, each problem's follow each other."""
+    measured = [scene.measured for scene in scenes]
+    width = max(1, *(len(scene.objects) for scene in scenes))
+
+    def padded(rows: Sequence, blank: object) -> Shaped[np.ndarray, "n k ..."]:
+        arrays = [np.asarray(row, np.array(blank).dtype.type) for row in rows]
+        table = np.full((len(rows), *[width] * arrays[0].ndim), blank, np.result_type(*{row.dtype for row in arrays}))
+        for into, row in zip(table, arrays, strict=True):
+            into[tuple(map(slice, row.shape))] = row
+        return table
+
+    def own(name: str) -> Float[np.ndarray, "n k"]:
+        return padded([scene.own[name] for scene in measured], np.nan)
+
+    def related(name: str) -> Shaped[np.ndarray, "n k k"]:
+        return padded([scene.relations[name] for scene in measured], False)
+
+    words = [vocabulary.kinds_of(scene) for scene in measured]
+    kinds = {attribute: padded([each[attribute] for each in words], "") for attribute in words[0]}
+    facts = facts_of(np.stack([own("x"), own("y")], axis=-1), own("size"), kinds)
+    has_word = kinds["shape"] != ""
+    same = {
+        "colour": facts.same["colour"] | related("colour"),
+        "shade": related("colour"),
+        "shape": np.where(has_word[:, None] & has_word[:, :, None], facts.same["shape"], related("any_way")),
+        "oriented shape": related("shape"),
+        "size": padded([percent_apart(scene.own[vocabulary.size]) < SAME * PERCENT.grain for scene in measured], False),
+        "fill": facts.same["fill"],
+    }
+    verbs = {"touches": "touches", "lies inside": "inside", "contains": "contains", "is a copy of": "looks"}
+    links, kinds = facts.links | {verb: related(name) for verb, name in verbs.items()}, dict(facts.kinds)
+    for name, concept in concepts.items():
+        if objects_taken(concept) == 1:
+            kinds[f"concept {name}"] = padded(
+                [[name * bool(concept(one)) for one in each.objects] for each in scenes], ""
+            )
+        else:
+            holds = [
+                [a is not b and bool(concept(a, b)) for a, b in product(each.objects, repeat=2)] for each in scenes
+            ]
+            square = [np.reshape(row, (len(each.objects),) * 2) for row, each in zip(holds, scenes, strict=True)]
+            links[name if name.split()[0].endswith("s") else f"is {name}"] = padded(square, False)
+    numbers = {"terms": np.array([scene.terms for scene in scenes])}
+    if panels:
+        problems = [measured[start : start + panels] for start in range(0, len(scenes), panels)]
+        numbers["matches"] = np.concatenate([mismatches_of(problem) for problem in problems])
+    ranks = facts.ranks | {"widest": own("length"), "narrowest": -own("length")}
+    gaps = padded([scene.pairs["gap"] for scene in measured], np.float32(np.nan))
+    return replace(facts, ranks=ranks, kinds=kinds, same=same, links=links, gaps=gaps, numbers=numbers)
+
+
+def objects_taken(concept: Callable[..., object]) -> int:
+    """How many arguments a user's function needs."""
+    parameters = inspect.signature(concept).parameters.values()
+    return sum(each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from srpr.rule_learning.measures import COUNT, OWN, PAIRS, PERCENT, RELATIONS, TRIPLES, Measure, Measured, Unit
+from srpr.rule_learning.facts import Facts
+from srpr.rule_learning.measures import COUNT, OWN, PAIRS, RELATIONS, TRIPLES, Measure, Measured, Unit
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,8 @@ PARTNERS = {
     "same_colour": Choice("the object most like it in colour", "colour", bits=3),
     "same_size": Choice("the object most like it in size", "size", bits=3),
     "largest": Choice("the largest other object", "larger", bits=3),
-    "reddest": Choice("the reddest other object", "red", greatest=True, bits=4),
-    "greenest": Choice("the greenest other object", "green", greatest=True, bits=4),
-    "bluest": Choice("the bluest other object", "blue", greatest=True, bits=4),
 }
-# Who takes a reading: all the objects, one that stands out, those that have a relation or lack it, or a sort.
+# Who takes a reading: all the objects, one that stands out, or those that have a relation or lack it.
 SINGLES = {
     "largest": Choice("the largest object", "size", greatest=True, bits=1),
     "smallest": Choice("the smallest object", "size", bits=1),
@@ -55,16 +53,8 @@ GROUPS = {
     "copied": ("objects that have a copy", "looks", True),
     "unique": ("objects that have no copy", "looks", False),
 }
-SORTS = {  # by one of an object's own measures, and the percentage of it that an object needs
-    "red": ("red objects", 25),
-    "green": ("green objects", 25),
-    "blue": ("blue objects", 25),
-    "yellow": ("yellow objects", 40),
-    "round": ("round objects", 75),
-    "boxy": ("rectangular objects", 85),
-    "triangular": ("triangular objects", 75),
-}
-SUBJECTS = ["all", *SINGLES, *GROUPS, *SORTS]
+SUBJECTS = ["all", *SINGLES, *GROUPS]
+TERM_BITS = 10  # for the plainest. A statement is easier to check, so a plain one costs fewer
 _GROUP_BITS = 3
 _TIE = 0.25  # percent of the picture. Objects that tie for a single's place share it, so that their order never counts
 _SUMMARY_BITS = {"least": 0, "greatest": 0, "mean": 0.5, "spread": 1}
@@ -101,8 +91,19 @@ class Reading:
         return self.measure.bits + (PARTNERS[self.partner].bits if self.partner else 0)
 
 
+class Term:
+    """One number for a picture, which is read from its row of `TERMS`."""
+
+    gives = "measure"
+    unit: Unit
+    bits: float
+
+    def values(self, facts: Facts) -> Float[np.ndarray, " n"]:
+        return facts.numbers["terms"][:, _COLUMNS[self]]
+
+
 @dataclass(frozen=True)
-class Summary:
+class Summary(Term):
     """The least, greatest, mean or spread of some objects' readings."""
 
     subject: str
@@ -110,32 +111,22 @@ class Summary:
     reading: Reading
 
     @property
-    def unit(self) -> Unit:
+    def unit(self) -> Unit:  # pyright: ignore[reportIncompatibleVariableOverride]
         return self.reading.measure.unit
 
     @property
-    def bits(self) -> float:
-        return subject_bits(self.subject) + _SUMMARY_BITS[self.summary] + self.reading.bits
+    def bits(self) -> float:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return TERM_BITS + subject_bits(self.subject) + _SUMMARY_BITS[self.summary] + self.reading.bits
 
 
 @dataclass(frozen=True)
-class Count:
-    """How many objects there are in a group, what share they are of all, or how many kinds a relation makes."""
+class Count(Term):
+    """How many objects there are in a group, or how many kinds a relation makes. Counts are few, and so are cheap."""
 
     subject: str
     kinds: str = ""
-    share: bool = False
-
-    @property
-    def unit(self) -> Unit:
-        return PERCENT if self.share else COUNT
-
-    @property
-    def bits(self) -> float:
-        """Counts are few, and so they are cheaper than any summary."""
-        if self.share:
-            return 1
-        return -2 if self == Count("all") else -1
+    unit = COUNT
+    bits = TERM_BITS - 1
 
 
 def subject_bits(subject: str) -> float:
@@ -154,15 +145,13 @@ _SUMMARIES = [
     *(("all", summary) for summary in _SUMMARY_BITS),
     *((single, "mean") for single in SINGLES),
     *((group, summary) for group in GROUPS for summary in ("mean", "spread")),
-    *((sort, summary) for sort in SORTS for summary in ("least", "greatest")),
 ]
-TERMS: list[Count | Summary] = [
-    Count("all"),
-    *(Count(subject) for subject in GROUPS | SORTS),
-    *(Count(subject, share=True) for subject in GROUPS | SORTS),
+TERMS: list[Term] = [
+    *(Count(subject) for subject in GROUPS),
     *(Count("all", kinds) for kinds in KINDS),
     *(Summary(subject, summary, reading) for subject, summary in _SUMMARIES for reading in READINGS),
 ]
+_COLUMNS = {term: column for column, term in enumerate(TERMS)}
 
 
 def subjects_of(scene: Measured) -> dict[str, Bool[np.ndarray, " k"]]:
@@ -170,11 +159,9 @@ def subjects_of(scene: Measured) -> dict[str, Bool[np.ndarray, " k"]]:
     subjects = {"all": np.ones(len(scene.objects), bool)}
     for name, choice in SINGLES.items():
         values = -scene.own[choice.measure] if choice.greatest else scene.own[choice.measure]
-        subjects[name] = values <= values.min() + _TIE
+        subjects[name] = values <= values.min(initial=np.inf) + _TIE
     for name, (_, relation, has_it) in GROUPS.items():
         subjects[name] = scene.relations[relation].any(1) == has_it
-    for name, (_, needed) in SORTS.items():
-        subjects[name] = scene.own[name] >= needed
     return subjects
 
 
@@ -205,16 +192,15 @@ def readings_of(scene: Measured) -> Float[np.ndarray, "readings k"]:
 def values_of(scene: Measured) -> Float[np.ndarray, " terms"]:
     """A picture's number for each of `TERMS`. It is NaN where the picture lacks the objects that a term speaks of."""
     subjects = subjects_of(scene)
-    count = len(scene.objects)
-    in_groups = np.array([subjects[subject].sum() for subject in GROUPS | SORTS])
+    in_groups = [subjects[subject].sum() for subject in GROUPS]
     # An object starts a new kind, unless it is related to an earlier one.
     kinds = [(~np.tril(scene.relations[name]).any(1)).sum() for name in KINDS]
-    readings = np.ascontiguousarray(readings_of(scene).T)
+    readings = np.ascontiguousarray(readings_of(scene).T, np.float32) if scene.objects else np.empty(0)
     summaries = [_summed_up(readings[subjects[subject]], summary) for subject, summary in _SUMMARIES]
-    return np.concatenate([[count], in_groups, 100 * in_groups / count, kinds, *summaries], dtype=np.float32)
+    return np.concatenate([in_groups, kinds, *summaries], dtype=np.float32)
 
 
-def _summed_up(readings: Float[np.ndarray, "some readings"], summary: str) -> Float[np.ndarray, " readings"]:
+def _summed_up(readings: Float[np.ndarray, "some *readings"], summary: str) -> Float[np.ndarray, " all_readings"]:
     needed = 2 if summary == "spread" else 1
     if len(readings) < needed:
         return np.full(len(READINGS), np.nan)

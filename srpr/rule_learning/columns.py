@@ -16,6 +16,8 @@ from srpr.rule_learning.terms import TERMS, Term
 _PLAINEST = 24  # phrases of a slot. The others are elaborate
 _IN_LONG_FORMS = 88  # phrases of a slot that a form of three slots tries
 _MOST_BITS = {"truth": 25, "count": 19, "length": 18}
+_FITS = ("line", "between", "hub", "mirror", "lake")  # forms whose length is how far the objects miss a pattern
+_LOOSEST = 12  # percent of the picture. Objects that miss a pattern by more do not have it
 _TERM_BITS = np.array([term.bits for term in TERMS])
 _TERM_GRAINS = np.array([term.unit.grain for term in TERMS])
 
@@ -96,7 +98,7 @@ def _everything(facts: Facts, forms: Iterable[str], most_bits: float) -> Iterato
             bits = form.bits + reduce(np.add.outer, [np.array([each.bits for each in slot]) for slot in slots]).ravel()
             bits[bits > min(most_bits, _MOST_BITS[form.gives])] = np.inf
             if np.isfinite(bits[0]):
-                block = Block(name, slots)
-                yield block, form.values(facts, slots).reshape(len(facts), -1), bits, block[0].unit.grain
+                block, values = Block(name, slots), form.values(facts, slots).reshape(len(facts), -1)
+                yield block, np.minimum(values, _LOOSEST) if name in _FITS else values, bits, block[0].unit.grain
     if "terms" in facts.numbers:
         yield TERMS, facts.numbers["terms"], _TERM_BITS, _TERM_GRAINS

@@ -49,7 +49,7 @@ class Search:
     """The truth of every test in some examples, and the conditions that can be built from them."""
 
     def __init__(self, facts: Facts, only: Sequence[Readable] | None) -> None:
-        self.columns = columns = columns_of(facts, only)
+        self.columns = columns = columns_of(facts, only, most_bits=len(facts) + _CLOSE / 2)  # a label takes a bit
         is_truth, counts = np.flatnonzero(columns.gives == "t"), np.flatnonzero(columns.gives == "c")
         parts = [(columns.values[is_truth], columns.bits[is_truth], is_truth, np.zeros_like(is_truth))]
         values = columns.values[counts]

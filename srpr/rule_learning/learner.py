@@ -90,6 +90,8 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
             found = find(facts, answers[searched], self.max_terms)
             if best is None or found.bits < best[0].bits - _COARSER_BITS:
                 best = found, facts, vocabulary, grouping
+                if found.is_sure(len(searched)) and (found.rules[0].answers(facts) == answers[searched]).all():
+                    break
         assert best is not None
         found, facts, vocabulary, grouping = best
         if len(searched) < len(kept):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from srpr.rule_learning.objects import Object, touching
@@ -241,7 +240,7 @@ def _gaps(objects: list[Object]) -> Float[np.ndarray, "k k"]:
     for row, found in enumerate(objects[:-1]):
         later = [other.outline for other in objects[row + 1 :]]
         starts = np.cumsum([0, *map(len, later[:-1])])
-        distances = np.asarray(KDTree(found.outline).query(np.concatenate(later))[0])
+        distances = np.asarray(KDTree(found.outline, balanced_tree=False).query(np.concatenate(later))[0])
         gaps[row, row + 1 :] = np.minimum.reduceat(distances, starts)
     return gaps + gaps.T
 
@@ -280,8 +279,8 @@ def _triples(places: Float[np.ndarray, "k 2"], distances: Float[np.ndarray, "k k
 def _relations(objects: list[Object], pairs: OfPairs, meet: Bool[np.ndarray, "k k"]) -> Relations:
     inside = np.array([[_lies_inside(inner, outer) for outer in objects] for inner in objects])
     touches = meet & ~inside & ~inside.T
-    clusters = connected_components(touches)[1]
-    relations = {"touches": touches, "cluster": clusters[:, None] == clusters, "inside": inside, "contains": inside.T}
+    joined = np.linalg.matrix_power(touches | np.eye(len(objects), dtype=bool), len(objects))
+    relations = {"touches": touches, "cluster": joined, "inside": inside, "contains": inside.T}
     for name in RELATIONS.keys() & COMPARISONS.keys():
         grains = SAME + 1 if name == "any_way" else SAME  # turning or resizing a shape changes its pixels
         relations[name] = pairs[name] < grains * COMPARISONS[name].unit.grain

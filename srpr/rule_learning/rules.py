@@ -59,6 +59,10 @@ class Found:
     def bits(self) -> float:
         return min(rule.bits for rule in self.rules)
 
+    def is_sure(self, examples: int) -> bool:
+        """Whether the best rule saves so many bits over guessing that it cannot be luck."""
+        return self.rules[-1].bits - self.bits > _SURE_BITS + np.log2(examples)
+
 
 def learn(facts: Facts, labels: Labels, classes: Sequence[object], max_terms: int = 3) -> list[Rule]:
     """The rule for some scenes whose objects are known, followed by its rivals.
@@ -139,7 +143,6 @@ def weigh(
 
 
 def _beats_chance(found: Found, labels: Labels) -> bool:
-    best, guess = found.rules[0], found.rules[-1]
-    if guess.bits - best.bits > _SURE_BITS + np.log2(len(labels)):
+    if found.is_sure(len(labels)):
         return True
-    return len(labels) <= _SHUFFLED_UP_TO and found.search.luck(best, labels, _SHUFFLES) < _LUCK  # pyright: ignore
+    return len(labels) <= _SHUFFLED_UP_TO and found.search.luck(found.rules[0], labels, _SHUFFLES) < _LUCK  # pyright: ignore

@@ -35,7 +35,7 @@ _OUTLINES = {
     "circle": [_star(64)],
     "square": [_box(1)],
     "triangle": [
-        np.array([-1 + 1j, 1 + 1j, tip + (1 - tall) * 1j]) for tall in (1, 1.35, 1.73, 2, 2.6) for tip in (0, 1)
+        np.array([-1 + 1j, 1 + 1j, tip + (1 - tall) * 1j]) for tall in (1, 1.35, 1.73, 2, 2.6) for tip in (-1, 0, 1)
     ],
     "rectangle": [_box(stretch) for stretch in (1.45, 1.8, 2.3, 3, 4)],
     "line": [_box(stretch) for stretch in (7, 12, 20, 40)],
@@ -61,15 +61,17 @@ def named_shapes() -> tuple[Silhouettes, tuple[str, ...]]:
 
 
 def unlike(objects: Sequence[Object], silhouettes: Silhouettes) -> Float[np.ndarray, "k shapes turns"]:
-    """How unlike each object is to each shape at each turn, as it is or mirrored."""
+    """How unlike each object is to each shape at each turn."""
     own = np.array([found.silhouette for found in objects]).reshape(-1, *silhouettes.shape[1:])
-    return np.minimum(unlikeness(own, False, silhouettes), unlikeness(own, True, silhouettes))
+    return unlikeness(own.astype(np.float32), mirrored=False, others=silhouettes.astype(np.float32))
 
 
 def nearest_shapes(
     objects: Sequence[Object], silhouettes: Silhouettes, names: Sequence[str], limit: float
 ) -> tuple[list[str], Float[np.ndarray, " k"]]:
     """The name of the shape that each object is most like, or "" past a limit, and the degrees that it is turned by."""
+    if not any(names):
+        return [""] * len(objects), np.zeros(len(objects))
     at_each_turn = unlike(objects, silhouettes)
     least = at_each_turn.min(-1)
     blur = _BLUR / np.array([found.length for found in objects])[:, None] ** 2

@@ -9,6 +9,7 @@ from srpr.rule_learning.statements import FORMS, Statement
 
 _NUMBERS = ["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _DENIALS = {  # how a clause begins, and how its denial does
+    r"there is an even ": "there is an odd ",
     r"there is an? ": "there is no ",
     r"an? ": "no ",
     r"(every|all the) ": r"not \1 ",
@@ -30,6 +31,7 @@ def words_of(statement: Statement, amount: Amount | None) -> str:
         x, y = y, x  # the relation is mutual, so the noun that says more can lead
     is_one = amount is not None and amount.number == 1 and amount.way != "even"
     is_other = y in (x, Noun()) and not y.rank
+    is_adjective = len(y.properties) == 1 and y.properties[0].attribute != "shape"
     verb, tail = _verb(relation)
     fields = {
         "an_x": _one(x),
@@ -40,9 +42,7 @@ def words_of(statement: Statement, amount: Amount | None) -> str:
         "a_y": f"another {_bare(y)}" if is_other and "another" not in tail + _of(relation) else _one(y),
         "every_y": f"every {'other ' * is_other}{_bare(y)}",
         "ys": plural_of(y),
-        "being_y": _one(y)
-        if any(each.attribute == "shape" for each in y.properties)
-        else _bare(y).replace(" object", "").removeprefix("object "),
+        "being_y": y.properties[0].word if is_adjective else _one(y),
         "verb": verb,
         "verbs": verb if is_one else re.sub(r"^\w+", lambda word: _plural_verb(word[0]), verb),
         "tail": tail,

@@ -74,7 +74,8 @@ def _near(how: np.ufunc, between: str, facts: Facts, provisos: Relations, xs: No
     """The least or greatest, over the Xs, of the distance to the nearest Y."""
     lengths = (facts.gaps if between == "edges" else facts.distances)[:, None, None]
     nearest = _among(np.fmin, lengths, provisos[:, :, None] * ys[:, None, :, None])
-    return _among(how, nearest[:, :, None], xs[:, None, :, None])
+    lengths = _among(how, np.where(np.isnan(nearest), np.inf, nearest)[:, :, None], xs[:, None, :, None])
+    return np.where(np.isinf(lengths), np.nan, lengths)
 
 
 def _from_middle(facts: Facts, xs: Nouns) -> Shaped[np.ndarray, "n nouns k"]:
@@ -141,7 +142,7 @@ _CENTRES, _EDGES = " (centres within {limit})", " (edges within {limit})"
 # fmt: off
 FORMS = {
     "count": Form("there {be} {amount} {x_or_xs}", _count, ("sort",), "count", 2),
-    "all are": Form("{every_x} is {being_y}", _all_are, ("noun", "property"), "truth", 2.7, elaborate=2),
+    "all are": Form("{every_x} is {being_y}", _all_are, ("noun", "property"), "truth", 3.2, elaborate=2),
     "more": Form("there are more {xs} than {ys}", partial(_compare, np.greater), ("sort", "sort"), "truth", 4),
     "as many": Form("there are as many {xs} as {ys}", partial(_compare, np.equal), ("sort", "sort"), "truth", 5),
     "kinds": Form("the {xs} have {amount} {attributes}", _kinds, ("attribute", "sort"), "count", 4.5),

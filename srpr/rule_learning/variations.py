@@ -9,9 +9,9 @@ from scipy.spatial import KDTree
 
 from srpr.rule_learning.tables import Scene
 
-_SAME_PLACE = 1.2  # percent of the picture
-_SAME_COLOUR = 0.04
-_SAME_FORM = 0.06  # in the share that an object fills of a circle around it
+_SAME_PLACE = 1.5  # percent of the picture
+_SAME_COLOUR = 0.07
+_SAME_FORM = 0.1  # in the share that an object fills of a circle around it
 _ALTERED = 0.25  # the chance that an object of a made-up scene takes another's shape, and so for colour and for place
 
 
@@ -23,7 +23,7 @@ def originals(scenes: Sequence[Scene], labels: Int[np.ndarray, " n"]) -> Int[np.
     for number, point in enumerate(points):
         if not is_copy[number]:
             is_copy[[near for near in tree.query_ball_point(point, 1, p=np.inf) if near > number]] = True
-    return np.flatnonzero(~is_copy)
+    return np.flatnonzero(~is_copy | ~summaries.any(1))  # blank pictures have no way to differ
 
 
 def _summary(scene: Scene) -> Float[np.ndarray, " numbers"]:

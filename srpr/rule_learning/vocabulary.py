@@ -31,7 +31,7 @@ _NEARLY_SHAPE = 0.17  # a kind that is as little unlike a named shape takes its 
 _RECURS = 0.03  # the share of the objects that a kind needs, and it needs three
 _MOSTLY = 0.7  # the share of the objects that must be of recurring shapes, for shapes to have names
 _STUDIED = 400  # objects
-_COMPARED = 100  # objects of no named shape
+_COMPARED = 64  # objects of no named shape
 _SIZES_VARY = 1.3  # the largest over the smallest
 _TWO_SIZES = 0.8  # the share of their variance that a split must explain. Of evenly spread sizes it explains 0.75
 _ASKEW = 8  # degrees, that a square may be turned and still be upright, or a diamond
@@ -116,7 +116,8 @@ def _shapes(studied: list[tuple[int, Object]], fewest: float) -> tuple[Silhouett
     if not unnamed:
         return silhouettes, names, {}
     objects = [found for _, found in unnamed]
-    alike = unlike(objects, np.array([found.silhouette for found in objects])).min(-1) < _ONE_SHAPE
+    own = np.array([found.silhouette for found in objects])
+    alike = np.minimum(unlike(objects, own), unlike(objects, own[..., ::-1])).min(-1) < _ONE_SHAPE
     numbers = np.array([number for number, _ in unnamed])
     alike &= (numbers[:, None] != numbers) | np.eye(len(numbers), dtype=bool)  # twins in one picture make no kind
     notes, letters, learned = {}, iter(ascii_uppercase), {}
@@ -129,8 +130,8 @@ def _shapes(studied: list[tuple[int, Object]], fewest: float) -> tuple[Silhouett
                 f"The object at x={found.centre[0]:.0f}, y={found.centre[1]:.0f} in picture {number} has {name}."
             )
         learned[leader] = name
-    silhouettes = np.array([*silhouettes, *(objects[leader].silhouette for leader in learned)])
-    return silhouettes, (*names, *learned.values()), notes
+    both_ways = [objects[leader].silhouette[:, ::way] for way in (1, -1) for leader in learned]  # as is, and mirrored
+    return np.array([*silhouettes, *both_ways]), (*names, *learned.values(), *learned.values()), notes
 
 
 def _shades(colours: Float[np.ndarray, "colours 3"]) -> tuple[str, ...]:

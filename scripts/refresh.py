@@ -39,7 +39,6 @@ PROFILE = "quick"  # it has no side experiments, and its Slot Attention is shipp
 PICTURES = {  # that the README and the manual show, and the figures of the notebooks that they are
     ("faithful", "agreement.png"): "00_overview/figures/agreement.png",
     ("faithful", "table1.png"): "06_table1/figures/table1_faithful.png",
-    ("cpu", "table1.png"): "06_table1/figures/table1_cpu.png",
 }
 LARGEST_NOTEBOOK = 2**20  # bytes
 

@@ -120,7 +120,7 @@ def test_a_table_too_wide_for_a_phone_keeps_each_value_under_its_names(reader, s
 
 
 def test_a_bare_number_or_truth_value_keeps_its_name_on_a_phone(reader, site):
-    reader.goto((site / "06_table1.html").as_uri())
+    reader.goto((site / "06_table1_evidence.html").as_uri())
     block = reader.locator(".text_html", has_text="Validation accuracy after 8,000 steps").locator(".row").first
     assert block.locator("small").all_text_contents() == ["standardised ", "batch_size ", "seed 0", "seed 1"]
 

@@ -77,26 +77,52 @@ def test_a_claim_with_no_rows_is_not_tested(number):
 @pytest.mark.parametrize("share", [0.05, 0.5, 0.9])
 def test_any_part_of_the_results_can_be_judged(share, tmp_path):
     whole = Evidence.of(srpr.Study("quick", 0, tmp_path), "cpu")
-    part = Evidence("cpu", {name: rows.sample(frac=share, random_state=0) for name, rows in whole.tables.items()})
+    sampled = {name: rows.sample(frac=share, random_state=0) for name, rows in whole.tables.items()}
+    part = Evidence("cpu", sampled, whole.captions)
     for claim in CLAIMS.values():
         row = claim.row(part)
         assert row["verdict"] == "not tested" or row["seeds"] > 1
-        claim.parts(part)
-    assert notebook("11_claims").stuck_runs(part.tables["sweeps"])["runs"].sum() > 0
+        assert f"C{claim.number}: {row['verdict']}" in claim.report(part).data
 
 
 def test_the_encoders_are_compared_with_the_right_sign():
-    given = evidence(table1=table1(PREDINETS))
-    assert judged(1, given) == ("holds", [6])
-    assert judged(4, given) == ("holds", [10, 10])
-    assert [effect.mean for effect in CLAIMS[4].finding(given).aside] == pytest.approx([4] * 5)
-    assert judged(4, evidence(table1=table1(PREDINETS | {("sa", "slot_predinet"): 20})))[0] == "fails"
+    leads = PREDINETS | {("gt", "relation_net"): 9, ("sa", "relation_net"): 5}
+    given = evidence(table1=table1(leads))
+    assert judged(1, given) == ("holds", [6, 6, 6])
+    assert judged(4, given) == ("holds", [10, 10, 4, 4])
+    assert [effect.mean for effect in CLAIMS[4].finding(given).aside] == pytest.approx([10] * 3 + [4] * 3)
+    assert CLAIMS[4].row(given)["effect"] == pytest.approx(4)  # the least favourable part
+    for reasoner in ("slot_predinet", "relation_net"):
+        assert judged(4, evidence(table1=table1(leads | {("sa", reasoner): 20})))[0] == "fails"
+
+
+def test_the_fall_without_positions_is_paired_by_seed():
+    without = swept(({"encoder": "cnn", "positions": False}, {"accuracy": 2}))
+    lead, fall = CLAIMS[1].finding(evidence(table1=table1(PREDINETS), sweeps=without)).aside
+    assert lead.mean == pytest.approx(2)
+    assert fall.by_seed.tolist() == pytest.approx([4 * wobble for wobble in WOBBLE])
+
+
+@pytest.mark.parametrize(("before", "expected"), [(0.5, ("holds", [1.5])), (2, ("unclear", [0]))])
+def test_slots_are_credited_only_with_the_simplicity_that_training_adds(before, expected):
+    untrained = {"untrained CNN PrediNet": 12 + before, "untrained SA Slot PrediNet": 12}
+    scales = [{"seed": 0, "relation": name, "tree_complexity": nodes} for name, nodes in untrained.items()]
+    rows = swept(({"encoder": "sa"}, {"tree_complexity": -2}))
+    assert judged(7, evidence(sweeps=rows, tree_scales=scales)) == expected
+    assert CLAIMS[7].row(evidence(sweeps=rows))["verdict"] == "not tested"
+
+
+@pytest.mark.parametrize(("spread", "verdict"), [(1, "absent"), (2, "unclear")])
+def test_a_gain_is_absent_only_if_its_interval_lies_within_two_points(spread, verdict):
+    moves = [(L1 | {"seed": seed}, {"accuracy": spread * (-1) ** seed}) for seed in SEEDS]  # ±1.84 for a spread of 1
+    assert judged(8, evidence(sweeps=swept(*moves)))[0] == verdict
 
 
 def test_a_seed_counts_only_with_all_its_cells_and_one_seed_is_no_test():
     rows = pd.DataFrame(table1(PREDINETS))
     lacking = rows.drop(rows.query("seed == 3 and encoder == 'sa' and benchmark == 'rm_rp'").index)
-    assert CLAIMS[1].row(evidence(table1=lacking))["seeds"] == 3
+    assert CLAIMS[1].parts(evidence(table1=lacking))["seeds"].tolist() == [4, 4, 3]
+    assert CLAIMS[4].parts(evidence(table1=lacking))["seeds"].tolist() == [3, 4]
     assert judged(1, evidence(table1=rows.query("seed == 0")))[0] == "not tested"
 
 
@@ -135,9 +161,8 @@ def test_the_relation_nets_are_compared_under_each_placement_of_the_question(in_
         (5, L1, {"tree_complexity": -2, "feature_entropy": 1}, ("fails", [2, -1])),
         (6, L1, {"tree_complexity": -2, "feature_entropy": -1}, ("holds", [2, 1, 2, 1])),
         (6, L1, {"tree_complexity": -2, "feature_entropy": -1, "large_weights": 0.1}, ("not tested", [2, 1, 2, 1])),
-        (7, {"encoder": "sa"}, {"tree_complexity": -2}, ("holds", [2])),
         (8, L1, {"accuracy": 3}, ("holds", [3])),
-        (8, L1 | {"positions": False}, {"accuracy": 3}, ("unclear", [0])),
+        (8, L1 | {"positions": False}, {"accuracy": 3}, ("absent", [0])),
         (9, L1 | {"encoder": "cnn"}, {"accuracy": 3}, ("holds", [3])),
         (10, L1, {"delta_br": 3}, ("fails", [-3])),
         (11, {"attention": "gumbel"}, {"accuracy": 1}, ("holds", [1, 1, 0, 0])),
@@ -165,7 +190,8 @@ def test_an_interval_by_hand_is_wider_for_a_lesser_claim():
     # The wobble's standard error is 0.0129. So an interval is ±4.1% of its effect at t = 3.182, and ±10.3% at t = 7.94.
     central, transfer, lesser = (CLAIMS[number].row(given) for number in (5, 8, 10))
     assert (central["verdict"], central["seeds"], transfer["verdict"]) == ("holds", 4, "fails")
-    assert [central["low"], central["high"]] == pytest.approx([1.92, 2.08], abs=0.005)
+    assert CLAIMS[5].finding(given).effects[0].interval == pytest.approx([1.92, 2.08], abs=0.005)
+    assert [central["low"], central["high"]] == pytest.approx([0.96, 1.04], abs=0.005)
     assert [transfer["low"], transfer["high"]] == pytest.approx([-3.12, -2.88], abs=0.005)
     assert [lesser["low"], lesser["high"]] == pytest.approx([1.795, 2.205], abs=0.005)
     assert CLAIMS[1].row(given)["why_not_tested"] == "the runs that it needs have not been made"
@@ -205,8 +231,7 @@ def test_an_effect_is_given_with_and_without_the_runs_that_never_learned():
     row = CLAIMS[12].row(given)
     assert (row["verdict"], row["seeds"]) == ("unclear", 4)
     assert (row["learned_verdict"], row["learned_seeds"]) == ("holds", 3)
-    stuck = notebook("11_claims").stuck_runs(given.tables["sweeps"])
-    assert (stuck["runs"].sum(), stuck["stuck"].sum(), stuck.at["CNN PrediNet", "stuck"]) == (80, 1, 1)
+    assert [len(each.tables["sweeps"]) for each in (given, given.without_stuck_runs())] == [80, 79]
     labels = [label.get_text() for label in CLAIMS[12].figure([given]).axes[0].get_yticklabels()]
     assert any("no stuck runs" in label for label in labels)
 

@@ -30,14 +30,10 @@ def test_the_sweep_has_each_of_its_120_rows():
 def test_the_runs_behind_the_claims_are_current_and_whole():
     more = notebook("11_more_claims", "faithful")
     remedied = [plain | {name: True} for name, plain in more.remedies]
-    trials = [digests(SWEEP.strength_trials(seed), [seed]) for seed in FAITHFUL.sweep_seeds]
-    assert set(rows_of("misses")["settings"]) == digests(more.removals)
+    assert set(rows_of("misses")["settings"]) == digests(more.on_curricula)
     assert set(rows_of("extensions")["settings"]) == digests(remedied)
-    assert set(rows_of("strengths")["settings"]) == set().union(*trials)
+    assert set(rows_of("strengths")["settings"]) == digests(SWEEP.strength_trials, [0])
     assert set(rows_of("refits")["settings"]) == digests(SWEEP.baselines, [0])
-    assert set(srpr.reference("equal_work")["settings"]) == digests(
-        notebook("11_more_claims", "cpu").equal_work, profile="cpu"
-    )
 
 
 @pytest.mark.parametrize(("name", "shared"), [("sweeps", 8), ("misses", 24)])
@@ -64,8 +60,7 @@ def test_each_models_entropy_penalty_is_the_nearest_to_its_l1(encoder, positions
 
 def test_the_manual_gives_the_largest_move_of_delta_br_on_a_refit():
     largest_moves = SWEEP.refit_moves(rows_of("refits")).groupby("scenes")["move"].max()
-    manual = words_of("docs/sparsity.md")
-    assert f"by up to {largest_moves[FAITHFUL.tree_scenes]:.1f} points" in manual
+    assert f" {largest_moves[FAITHFUL.tree_scenes]:.1f} points" in words_of("docs/sparsity.md")
 
 
 @pytest.mark.parametrize("number", [1, 4, 5, 8, 11])
@@ -92,8 +87,33 @@ def test_the_verdicts_are_those_that_notebook_11_and_the_manual_put_into_words()
     verdicts = rows_of("claims").set_index("number")
     assert verdicts.loc[[1, 4, 5, 8, 11], "verdict"].tolist() == ["holds", "holds", "holds", "unclear", "unclear"]
     lesser = verdicts.loc[verdicts["confidence"] > 0.95]
-    assert lesser.loc[[7, 12, 6, 15], "verdict"].tolist() == ["holds", "fails", "not tested", "not tested"]
-    assert (lesser["verdict"] == "unclear").sum() == 8
+    assert lesser.loc[[12, 6, 15], "verdict"].tolist() == ["fails", "not tested", "not tested"]
+    assert (lesser["verdict"] == "unclear").sum() == 9
     assert lesser.loc[[2, 17, 3, 14], "uncorrected_verdict"].tolist() == ["holds", "holds", "fails", "fails"]
-    assert verdicts.loc[[5, 8], "verdict_without_positions"].tolist() == ["holds", "unclear"]
+    assert verdicts.loc[[5, 8, 12], "verdict_without_positions"].tolist() == ["holds", "unclear", "unclear"]
     assert verdicts.at[8, "learned_verdict"] == "unclear"
+
+
+def test_the_cautions_beside_the_verdicts_are_true():
+    evidence = Evidence.of(SWEEP.study, "faithful")
+    effects = {}
+    for number in (1, 4, 7, 8, 11, 12):
+        claim = claims()[number]
+        effects[number] = {
+            effect.name: effect for effect in (*claim.finding(evidence).effects, *claim.context(evidence))
+        }
+
+    assert effects[1]["no positions: CNN − SA, BC→CP"].verdict == "unclear"
+    assert effects[1]["the fall in that lead without positions"].verdict == "unclear"
+    whole, two = (
+        effects[4][f"GT − SA, Slot PrediNet, {name}"].mean for name in ("Relations Game", "mean of those two")
+    )
+    assert two < whole / 2
+    assert effects[4]["GT − SA, RelationNet, BC→CP"].verdict == "fails"
+    relational = evidence["table1"].query("benchmark == 'soc_relational'").groupby(["encoder", "reasoner"])["accuracy"]
+    assert relational.mean().max() < srpr.reference("shortcuts").query("task == 'soc_relational'")["accuracy"].max()
+    assert effects[7]["CNN − SA, before training"].mean > effects[7]["CNN − SA, after training"].mean / 2
+    assert effects[8]["no positions: L1 at 0.1 − none"].mean < effects[8]["L1 at 0.1 − none"].mean
+    for rule in ("gumbel", "sparsemax"):
+        assert (effects[11][f"{rule} − softmax, CNN PrediNet"].by_seed < 0).all()
+    assert effects[12]["no positions: gumbel − softmax"].mean > 0

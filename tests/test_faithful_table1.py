@@ -1,8 +1,5 @@
 """The rows behind the replication's Table 1 are current, and show what the manual and notebook 06 say of them."""
 
-from collections import Counter
-from types import SimpleNamespace
-
 import pandas as pd
 import pytest
 
@@ -11,7 +8,7 @@ from srpr.data.tasks import TASKS
 from srpr.experiments.slots import SHIPPED
 from srpr.reports.table1 import MODELS, STUCK_BELOW, summarise
 from srpr.settings import PROFILES, pretraining
-from tests.committed import digests, rows_of, words_of
+from tests.committed import digests, rows_of
 from tests.notebooks import notebook
 
 SEEDS = PROFILES["faithful"].seeds
@@ -28,7 +25,7 @@ def test_each_seeds_slots_ship_and_find_the_objects(task, seed):
 
 
 def test_the_remedies_are_current_and_whole():
-    planned = notebook("06_table1").remedies
+    planned = notebook("06_table1_evidence").remedies
     assert set(rows_of("remedies")["settings"]) == digests(planned, (0, 1))
 
 
@@ -77,30 +74,29 @@ def test_only_the_models_on_learned_slots_ever_fail_to_pass_counting():
 
 def test_a_model_on_slots_that_leaves_the_plateau_scores_over_90_where_they_find_every_object():
     rows = rows_of("stops")
-    planned = [model | {"benchmark": "row_matching"} for model in notebook("06_table1").on_slots]
-    assert set(rows["settings"]) == digests(planned)
+    assert set(rows["settings"]) == digests(notebook("11_more_claims").on_row_matching)
     learned = rows.loc[rows["found_accuracy"] > STUCK_BELOW]
     assert len(learned) == 8 and learned["found_accuracy"].min() > 90
     assert (learned["found_accuracy"] > learned["missed_accuracy"] + 8).all()
 
 
 @pytest.mark.parametrize(
-    ("column", "agreement", "mean", "paper", "cause"),
+    ("ours", "changed", "causes"),
     [
-        ("Relational", "agrees", 79, 80, ""),
-        ("Relational", "below", 70, 90, "task MLP"),  # 81 is over half of the way
-        ("Relational", "below", 70, 94, "unexplained"),
-        ("BC→RM", "below", 50, 60, "unexplained"),
-        ("RM→RP", "above", 90, 58, "untrained"),
-        ("RM→RP", "above", 90, 59, "unexplained"),
-        ("RM→RP", "above", 57, 50, "unexplained"),  # ours has learned nothing either
+        ((99, 79), (100, 80), ["", ""]),
+        ((90, 70), (99, 79), ["wider", "wider"]),
+        ((90, 70), (100, 74), ["wider", "unexplained"]),  # under half of the second gap closes
+        ((90, 70), (100, 95), ["unexplained", "unexplained"]),  # it overshoots the second, so it fits neither
+        ((90, 70), (93, 73), ["unexplained", "unexplained"]),
     ],
 )
-def test_a_cells_likeliest_cause_by_hand(column, agreement, mean, paper, cause):
-    scores = {"as written": mean, "in_g": float("nan"), "wide_head": 81, "the paper": paper}
-    compared = pd.DataFrame([scores], pd.MultiIndex.from_tuples([("model", "Relational")]))
-    cell = SimpleNamespace(model="model", column=column, agreement=agreement, mean=mean, paper=paper, control=55)
-    assert notebook("06_table1").likeliest_cause(cell, compared) == cause
+def test_a_cells_possible_cause_by_hand(ours, changed, causes):
+    table1 = notebook("06_table1")
+    model = {"encoder": "cnn", "reasoner": "relation_net", "stage1_accuracy": 99, "control_accuracy": 50}
+    halves = pd.DataFrame(model | {"benchmark": ["soc_nonrelational", "soc_relational"]})  # the paper has 100 and 80
+    cells = summarise(halves.assign(accuracy=ours), table1.paper)
+    tried = table1.distances(cells, halves.assign(accuracy=changed, change="wider"))
+    assert [table1.possible_cause(cell, tried) for cell in cells.itertuples()] == causes
 
 
 def test_no_task_mlp_has_died():
@@ -109,7 +105,7 @@ def test_no_task_mlp_has_died():
 
 
 def test_an_easy_start_takes_the_slot_predinet_off_the_plateau_but_not_past_counting():
-    pushed = notebook("06_table1").pushed
+    pushed = notebook("06_table1_evidence").pushed
     rows = rows_of("follow_ups")
     assert rows["settings"].tolist() == [srpr.Experiment(**pushed, profile="faithful", seed=s).digest for s in SEEDS]
     counting = srpr.reference("shortcuts").query("task == 'row_matching'")["accuracy"].max()
@@ -118,15 +114,6 @@ def test_an_easy_start_takes_the_slot_predinet_off_the_plateau_but_not_past_coun
     assert (plain["stage1_accuracy"] < STUCK_BELOW).sum() == 3
 
 
-def test_the_manual_counts_the_causes_and_names_the_reading_that_fits():
-    table1 = notebook("06_table1")
-    compared = table1.under_each_reading(rows_of("table1"), rows_of("readings"))
-    cells = summarise(rows_of("table1"), table1.paper)
-    counts = Counter(table1.likeliest_cause(cell, compared) for cell in cells.itertuples())
-    manual = words_of("docs/table1.md")
-    for cause in ("task MLP", "untrained", "unexplained"):
-        assert f"| {cause} | {counts[cause]} |" in manual
-    relation_nets = compared.dropna()
-    distances = relation_nets.drop(columns="the paper").sub(relation_nets["the paper"], axis=0).abs().mean()
-    assert distances.idxmin() == "in_g"
-    assert "from {:.1f} points to {:.1f}".format(*distances[["as written", "in_g"]]) in manual
+def test_the_baseline_stays_within_3_points_of_the_relation_net_on_the_same_slots():
+    means = rows_of("table1").query("encoder == 'sa'").pivot_table("accuracy", "benchmark", "reasoner")
+    assert (means["mha"] - means["relation_net"]).abs().max() < 3

@@ -54,7 +54,10 @@ def test_new_rows_reach_the_verdicts(checkout):
     refresh.refresh(["claims"])
 
     first_claim = tables.reference("claims", "faithful").iloc[0]
-    assert (first_claim["effect"], first_claim["verdict"]) == (tables.reference("claims").at[0, "effect"], "holds")
+    assert (
+        first_claim[["effect", "verdict"]].tolist() == tables.reference("claims").loc[0, ["effect", "verdict"]].tolist()
+    )
+    assert first_claim["verdict"] != "fails"
 
 
 def test_a_notebook_gets_the_outputs_of_its_default_parameters(tmp_path):

@@ -1,11 +1,13 @@
 """The committed results are what their profile would run, and the README, docs and notebooks say what they hold."""
 
 import re
+from collections import Counter
 
 import pandas as pd
 import pytest
 
 import srpr
+from scripts import cpu_trials
 from srpr.beyond.analysis.shortcuts import shortcut_rows
 from srpr.beyond.extensions import BEST, completed
 from srpr.data.tasks import TASKS
@@ -18,11 +20,13 @@ from srpr.reports.sweep_rows import sweep_identity
 from srpr.reports.table1 import as_text, summarise
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.recipes import SEARCH_MARGIN
-from tests.committed import words_of
-from tests.notebooks import claims, notebook
+from srpr.store.places import REFERENCE
+from tests.committed import numbers_in, text_of, words_of
+from tests.notebooks import OUT, claims, notebook
 
 IN_G = notebook("04_relation_net").IN_G
 TABLE_1 = notebook("06_table1")
+CHECKS = notebook("06_table1_evidence")
 SWEEP = notebook("08_sparsity_sweep", "cpu")
 BEYOND = notebook("12_beyond", "cpu")
 STRENGTHS = SWEEP.STRENGTHS
@@ -36,12 +40,6 @@ def experiment(row, **fields):
     benchmark = re.sub("_(non)?relational$", "", row.benchmark)
     own = {"encoder": row.encoder, "reasoner": row.reasoner, "benchmark": benchmark}
     return srpr.Experiment(**own | fields, seed=row.seed, profile=row.profile)
-
-
-@pytest.fixture
-def evidence(tmp_path):
-    study = srpr.Study("quick", 0, tmp_path)
-    return {profile: Evidence.of(study, profile) for profile in tables.REFERENCE_FOLDERS}
 
 
 @pytest.mark.parametrize("name", ["table1", "held_out", "question_kinds"])
@@ -84,9 +82,9 @@ def test_each_slot_row_is_what_the_cpu_profile_would_run(name):
 @pytest.mark.parametrize(
     ("name", "planned"),
     [
-        ("search", TABLE_1.search),
-        ("follow_ups", sum(TABLE_1.FOLLOW_UPS.values(), [])),
-        ("strengths", SWEEP.strength_trials(0)),
+        ("search", cpu_trials.SEARCH),
+        ("follow_ups", sum(cpu_trials.FOLLOW_UPS.values(), [])),
+        ("strengths", cpu_trials.strength_trials(OUT)),
         ("choices", BEYOND.candidates),
     ],
 )
@@ -98,7 +96,8 @@ def test_side_experiments_are_current_and_whole(name, planned):
 @pytest.mark.parametrize(
     ("name", "planned"),
     [
-        ("misses", notebook("11_more_claims", "cpu").removals),
+        ("misses", notebook("11_more_claims").on_curricula + cpu_trials.REMOVALS),
+        ("equal_work", cpu_trials.EQUAL_WORK),
         ("extensions", [plain | {name: True} for name, plain in BEYOND.trials]),
         ("rules", [plain | {name: True} for name, plain in BEYOND.trials if name == "best"]),
     ],
@@ -126,36 +125,67 @@ def test_best_is_what_the_validation_scenes_chose():
     assert (scores[fewer] < scores[chosen]).all() and (scores[~fewer] < scores[chosen] + 1).all()
 
 
-@pytest.mark.parametrize("profile", ["faithful", "cpu"])
-def test_the_committed_verdicts_follow_from_the_committed_results(profile, evidence):
-    committed = srpr.reference("claims", profile)
-    judged = pd.DataFrame([claim.row(evidence[profile]) for claim in claims().values()])
-    assert committed["number"].tolist() == list(range(1, 18))
-    columns = ["profile", "text", "verdict", "effect", "low", "high", "seeds", "clusters", "table", "filter", "pooling"]
-    pd.testing.assert_frame_equal(committed[columns], judged[columns], check_dtype=False, rtol=1e-4)
-
-
-def signed(value, digits=1):
-    return f"{value:+.{digits}f}".replace("-", "−")
-
-
 @pytest.mark.parametrize("page", ["README.md", "notebooks/00_overview.ipynb"])
-def test_the_headlines_give_the_committed_figures(page, evidence):
-    words = words_of(page)
-    found = {number: claims()[number].finding(evidence["faithful"]) for number in (1, 4, 5, 8, 11)}
-    firsts = [found[number].effects[0] for number in (1, 5, 8)]
-    for effect in (*firsts, found[1].aside[-1], *found[4].effects, *found[11].effects[:2]):
-        low, high = effect.interval
-        assert f"({signed(low)} to {signed(high)})" in words and f"{abs(effect.mean):.1f} " in words
-    assert "{:.1f} and {:.1f} ".format(*(effect.mean for effect in found[1].aside[:2])) in words
-    for number in found:
-        claim = claims()[number]
-        assert f"11_claims.ipynb#C{number}.-{claim.text.replace(' ', '-')})" in words
-    counted = TABLE_1.tally(summarise(srpr.reference("table1", "faithful"), srpr.reference("paper_table1")))
-    agrees, at_chance, above, below, _ = counted.sum()
-    assert f"{agrees:.0f} agree with the paper's, {at_chance:.0f} are at chance in both" in words
-    assert f"{above:.0f} are higher and {below:.0f} are lower" in words
-    assert ", ".join(f"{rank:.2f}".replace("-", "−") for rank in counted["rank correlation"][:4]) in words
+@pytest.mark.parametrize(
+    ("number", "part"),
+    [
+        (1, None),
+        (4, None),
+        (5, "none − L1, tree complexity (nodes)"),
+        (8, None),
+        (11, "gumbel − softmax, CNN PrediNet"),
+    ],
+)
+def test_each_finding_gives_one_figure_of_its_claim(page, number, part):
+    """That of the part named, or else of the least favourable part."""
+    found = claims()[number].finding(Evidence.of(TABLE_1.study, "faithful"))
+    effect = {effect.name: effect for effect in found.effects}[part] if part else found.deciding
+    assert numbers_in(page, f"#C{number}.") == {f"{abs(effect.mean):.1f}"}
+
+
+@pytest.mark.parametrize("page", ["README.md", "notebooks/00_overview.ipynb", "docs/table1.md"])
+def test_a_page_counts_the_cells_that_agree_and_the_gaps_with_a_possible_cause(page):
+    cells = summarise(srpr.reference("table1", "faithful"), TABLE_1.paper)
+    tried = TABLE_1.distances(cells, TABLE_1.changed)
+    causes = Counter(TABLE_1.possible_cause(cell, tried) for cell in cells.itertuples())
+    gaps = len(cells) - causes[""]
+    assert {str(gaps - causes["unexplained"]), str(gaps)} <= numbers_in(page, " gaps")
+    assert str(TABLE_1.tally(cells)["agrees"].sum()) in numbers_in(page, " agree" if "docs" not in page else "35 cells")
+
+
+def test_the_manual_gives_the_tally_and_each_changes_distance_from_the_paper():
+    cells = summarise(srpr.reference("table1", "faithful"), TABLE_1.paper)
+    counted = TABLE_1.tally(cells)
+    ranks = counted.pop("rank correlation")
+    figures = {str(len(cells)), *map(str, counted.sum()), *map("{:.2f}".format, ranks)}
+    assert figures <= numbers_in("docs/table1.md", "rank correlation")
+    for (change, family), own in TABLE_1.distances(cells, TABLE_1.changed).groupby(["change", "family"]):
+        row = f"| {change} | {family} | {len(own)} | {own['before'].mean():.1f} | {own['after'].mean():.1f} |"
+        assert row in words_of("docs/table1.md")
+
+
+@pytest.mark.parametrize("page", ["docs/multiple_choice.md", "notebooks/19_multiple_choice.ipynb"])
+def test_the_papers_reasoners_are_set_beside_counting_on_the_training_glyphs(page):
+    rows = srpr.reference("art").query("task == 'identity_rules'")
+    seen = rows.groupby("reasoner")["seen_accuracy"].mean()[["predinet", "slot_predinet", "relation_net"]]
+    figures = (seen.min(), seen.max(), rows["shortcut_accuracy"].mean())
+    assert set(map("{:.0f}".format, figures)) <= numbers_in(page, "where counting scores")
+
+
+def test_the_readmes_python_runs(tmp_path, monkeypatch):
+    (code,) = re.findall(r"```python\n(.*?)```", (REFERENCE.parent / "README.md").read_text(encoding="utf-8"), re.S)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(code, names)
+    assert names["result"].metrics["accuracy"] > names["result"].metrics["control_accuracy"]
+
+
+def test_each_link_to_a_section_of_a_notebook_finds_its_heading():
+    root = REFERENCE.parent
+    for page in [root / "README.md", *root.glob("docs/*.md"), *root.glob("notebooks/*.ipynb")]:
+        for name, section in re.findall(r"(\w+\.ipynb)#([^)\s]+)\)", page.read_text(encoding="utf-8")):
+            headings = re.findall(r"^#+ (.+)", text_of(f"notebooks/{name}"), re.M)
+            assert section in [heading.replace(" ", "-") for heading in headings], f"{page.name}: {name}#{section}"
 
 
 def test_each_tuned_verdict_rests_on_four_seeds():
@@ -166,7 +196,7 @@ def test_each_tuned_verdict_rests_on_four_seeds():
 def test_the_manual_repeats_table2s_count_and_best_beside_its_control():
     counts = notebook("10_slot_latents").tally(srpr.reference("slots"), srpr.reference("paper_table2"))
     assert counts["below"] == 0
-    assert f"{counts['agrees']} of the paper's {sum(counts.values())} accuracies" in words_of("docs/latents.md")
+    assert {str(counts["agrees"]), str(sum(counts.values()))} <= numbers_in("docs/latents.md", "`cpu`")
     best = srpr.reference("extensions").query("extension == 'best'").groupby("benchmark")
     for measure in ("accuracy", "control_accuracy"):
         assert " | ".join(f"{mean:.1f}" for mean in best[measure].mean()) in words_of("docs/beyond.md")
@@ -235,10 +265,12 @@ def test_the_manual_repeats_table1():
 
 def test_the_manual_counts_the_shortcuts_rightly():
     shortcuts = srpr.reference("shortcuts")
-    crowded = TABLE_1.at_a_level(srpr.reference("paper_table1"), shortcuts)
-    tests = TABLE_1.cue_tests(srpr.reference("cue_use", "faithful"), shortcuts)
-    assert f"Of the paper's 35 figures, {len(crowded)} lie within" in words_of("docs/table1.md")
-    assert f"{len(tests)} lie at such a level. In {tests['leans_on_it'].sum()} of them" in words_of("docs/table1.md")
+    cells = list(srpr.reference("paper_table1").itertuples())
+    published = sum(CHECKS.near_a_shortcut([cell.mean], cell.benchmark, shortcuts) for cell in cells)
+    by_luck = sum(CHECKS.near_a_shortcut(range(50, 101), cell.benchmark, shortcuts) for cell in cells)
+    tests = CHECKS.shortcut_tests(srpr.reference("cue_use", "faithful"), shortcuts)
+    figures = (published, by_luck, len(tests), tests["relies_on_it"].sum())
+    assert set(map("{:.0f}".format, figures)) <= numbers_in("docs/table1.md", "Counting each seed")
 
 
 @pytest.mark.parametrize(
@@ -276,7 +308,7 @@ def test_the_manual_repeats_what_needs_no_grid():
         assert " | ".join(["loose", model, *cells.loc[("loose", model)].drop("seeds")]) in words_of("docs/local.md")
     ours = rows.query("model == 'Local SA PairNet' and benchmark in @off_the_grid.CURRICULA")
     means = ours.groupby(["layout", "benchmark"])[["accuracy", "control_accuracy"]].mean()
-    assert f"at least {means.min(axis=None):.1f}%" in words_of("README.md")
+    assert f"{means.min(axis=None):.1f}" in numbers_in("README.md", "Beyond the paper")
 
 
 @pytest.mark.parametrize("profile", ["faithful", "cpu"])

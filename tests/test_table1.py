@@ -1,4 +1,4 @@
-"""Table 1's summary and figures: agreement both ways, the shortcuts' levels, and rows that the paper lacks."""
+"""Table 1's summary and figures: agreement both ways, the shortcuts' scores, and rows that the paper lacks."""
 
 import equinox as eqx
 import numpy as np
@@ -18,6 +18,7 @@ from srpr.reports.table1 import as_text, grid, named, summarise
 from tests.notebooks import notebook
 
 TABLE_1 = notebook("06_table1")
+CHECKS = notebook("06_table1_evidence")
 PAPER = srpr.reference("paper_table1")
 CELL = {"encoder": "cnn", "reasoner": "predinet", "benchmark": "bc_cp"}
 RUN = CELL | {"profile": "quick", "seed": 0, "accuracy": 87.0, "stage1_accuracy": 99.0, "control_accuracy": 60.0}
@@ -78,7 +79,7 @@ def test_a_row_that_the_paper_lacks_is_shown_even_alone(row):
     cells = summarise(rows, PAPER)
     assert as_text(cells).shape == (1, 1)
     assert cells["agreement"].isna().all()
-    figure = TABLE_1.beside_the_paper(rows, srpr.reference("shortcuts"))
+    figure = TABLE_1.beside_the_paper(rows)
     assert [point for axis in figure.axes for point in drawn(axis, "o")] == [(row["accuracy"], 0)]
     assert figure.axes[0].get_xlim()[0] < row["accuracy"]
     assert as_png(figure)
@@ -131,12 +132,10 @@ def test_a_sweep_is_drawn_with_any_strength_rule_and_model_and_pools_none():
         "CNN PrediNet (positions=False), BC→CP": [4],
         "GT Slot PrediNet, BC→CP": [6],
     }
-    assert [label.get_text() for label in figure.axes[-1].get_xticklabels()] == ["none", "L1\n0.1", "mine\n5"]
+    ticks = [[label.get_text() for label in axis.get_xticklabels()] for axis in figure.axes]
+    assert ticks == [["none", "L1\n0.1", "mine\n5"], ["none"], ["none"], ["none"]]  # no model has an empty column
     assert "hard attention" in figure.axes[0].get_ylabel()
     assert named(rows)["model"].nunique() == 4
-    scales = srpr.reference("tree_scales", "faithful").set_index("relation")
-    (axis,) = notebook("09_sweep_results").accuracy_against_complexity(rows, scales).axes
-    assert len(drawn(axis, "o")) == len(rows)
     with pytest.raises(SrprError, match="bc_cp"):
         by_prior(rows, "rm_rp", ["delta_hard"])
 
@@ -174,23 +173,18 @@ SHORTCUTS = pd.DataFrame(
 )
 
 
-def test_a_score_is_at_a_level_within_three_points_and_chance_is_none():
-    cells = pd.DataFrame([CELL | {"mean": mean} for mean in (50, 71, 72, 78, 79)])
-    assert TABLE_1.at_a_level(cells, SHORTCUTS)["mean"].tolist() == [72, 78]
-    assert TABLE_1.expected_by_luck(cells, SHORTCUTS) == pytest.approx(5 * 7 / 51)
+def test_a_score_is_near_a_shortcut_within_three_points_and_chance_is_none():
+    near = [score for score in (50, 71, 72, 78, 79) if CHECKS.near_a_shortcut([score], "bc_cp", SHORTCUTS)]
+    assert near == [72, 78]
+    assert CHECKS.near_a_shortcut(range(50, 101), "bc_cp", SHORTCUTS) == pytest.approx(7 / 51)
 
 
-def test_a_model_at_a_level_leans_on_the_cue_only_if_it_follows_it():
+def test_a_model_near_a_shortcut_relies_on_it_only_if_it_follows_it():
     use = CELL | {"task": "column_patterns", "cue": "identical_pairs", "accuracy": 75, "disagreeing": 1000}
     runs = [{"follows_cue": 95}, {"follows_cue": 25}, {"follows_cue": 60, "accuracy": 85}]
-    tests = TABLE_1.cue_tests(pd.DataFrame([use | run | {"seed": seed} for seed, run in enumerate(runs)]), SHORTCUTS)
-    assert dict(zip(tests["seed"], tests["leans_on_it"], strict=True)) == {0: True, 1: False}
-
-
-def test_the_differences_are_read_off_the_settings():
-    assert TABLE_1.differences("gt", "slot_predinet", "rm_rp") == []
-    assert TABLE_1.differences("gt", "slot_predinet", "rm_rp", "cpu") == ["task MLP"]
-    assert TABLE_1.differences("sa", "relation_net", "soc_relational") == ["decoder", "narrow", "questions"]
+    rows = pd.DataFrame([use | run | {"seed": seed} for seed, run in enumerate(runs)])
+    tests = CHECKS.shortcut_tests(rows, SHORTCUTS)
+    assert dict(zip(tests["seed"], tests["relies_on_it"], strict=True)) == {0: True, 1: False}
 
 
 def test_a_profiles_rows_are_never_anothers(tmp_path, monkeypatch):
@@ -208,7 +202,8 @@ def test_both_readings_stand_beside_the_paper():
     cell = {"encoder": "gt", "reasoner": "slot_predinet"}  # the paper has 81
     shapes = pd.DataFrame([cell | {"benchmark": "soc_relational", "accuracy": 91}])
     coloured = pd.DataFrame([cell | {"benchmark": "soc_colours_relational", "accuracy": 30}])
-    assert TABLE_1.both_readings(shapes, coloured).to_numpy().tolist() == [[81, 91, 30]]
+    compared = CHECKS.under_each_reading(shapes, pd.DataFrame(), coloured)
+    assert compared.to_dict("records") == [{"the paper": 81, "Table 1": 91, "colour questions": 30}]
 
 
 def test_chance_against_chance_is_no_agreement_and_the_order_is_counted():
@@ -223,7 +218,7 @@ def test_chance_against_chance_is_no_agreement_and_the_order_is_counted():
 
 def test_the_oracle_is_handed_the_true_answers():
     scenes = srpr.sort_of_clevr(200)
-    known = TABLE_1.every_answer(scenes).reshape(200, 6, 6, 10).argmax(-1)
+    known = CHECKS.every_answer(scenes).reshape(200, 6, 6, 10).argmax(-1)
     colours, kinds = scenes.questions[..., :6].argmax(-1), scenes.questions[..., 6:].argmax(-1)
     assert (known[np.arange(200)[:, None], kinds, colours] == scenes.answers).all()
 

@@ -6,19 +6,22 @@ from itertools import product
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
+from IPython.display import HTML
 from matplotlib.figure import Figure
 
 from srpr.beyond.analysis.effects import Effect, seed_means, weakest
 from srpr.plots.effects import intervals
+from srpr.plots.text import table
 from srpr.reports import tables
 from srpr.reports.scales import SWEPT
 from srpr.reports.study import Study, rows_of
-from srpr.reports.table1 import STUCK_BELOW
+from srpr.reports.table1 import CURRICULA, STUCK_BELOW
 from srpr.settings import PROFILES
 from srpr.store.tables import Row
 
-NOT_TESTED = "not tested"
-_TABLES = ("table1", "readings", "misses", "sweeps", "slots", "extensions")
+ACCURACY = "points of accuracy"
+_NEGLIGIBLE = 2  # points of accuracy
+_TABLES = ("table1", "readings", "misses", "sweeps", "slots", "extensions", "tree_scales")
 
 
 def by_seed(rows: pd.DataFrame, measure: str, **which: Any) -> pd.Series:
@@ -31,14 +34,6 @@ def by_seed(rows: pd.DataFrame, measure: str, **which: Any) -> pd.Series:
     choices = [value if isinstance(value, tuple) else (value,) for value in which.values()]
     parts = [seed_means(rows, measure, **dict(zip(which, values, strict=True))) for values in product(*choices)]
     return pd.Series(pd.concat(parts, axis=1).mean(axis=1, skipna=False)).dropna()
-
-
-def is_stuck(rows: pd.DataFrame) -> pd.Series:
-    """Whether each run never learned stage 1, as far as its table tells."""
-    if "stage1_accuracy" not in rows:
-        return pd.Series(False, rows.index)
-    is_curriculum = ~rows["benchmark"].str.startswith("soc")  # Sort-of-CLEVR has one stage, and another chance level
-    return pd.Series(is_curriculum & (rows["stage1_accuracy"] < STUCK_BELOW))
 
 
 @dataclass(frozen=True)
@@ -60,12 +55,10 @@ class Evidence:
     @classmethod
     def of(cls, study: Study, profile: str) -> Self:
         """A profile's rows: the study's own if it has enough of them, and otherwise the committed ones."""
-        found = {name: rows_of(study, name, profile, whole=True) for name in _TABLES}
-        return cls(
-            profile,
-            tables={name: rows for name, (rows, _) in found.items()},
-            captions={name: caption for name, (_, caption) in found.items()},
-        )
+        found, captions = {}, {}
+        for name in _TABLES:
+            found[name], captions[name] = rows_of(study, name, profile, whole=True)
+        return cls(profile, found, captions)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         """A table's plain rows. Runs with positions and runs without are never given together."""
@@ -80,8 +73,11 @@ class Evidence:
         return replace(self, positions=False)
 
     def without_stuck_runs(self) -> Self:
-        """The same, less the runs that never learned stage 1."""
-        kept = {name: rows.loc[~is_stuck(rows)] for name, rows in self.tables.items()}
+        """The same, less the runs that never learned a curriculum's stage 1, as far as their tables tell."""
+        kept = dict(self.tables)
+        for name, rows in self.tables.items():
+            if "stage1_accuracy" in rows:
+                kept[name] = rows.loc[~rows["benchmark"].isin(CURRICULA) | (rows["stage1_accuracy"] >= STUCK_BELOW)]
         return replace(self, tables=kept)
 
     def sweep_runs(self, benchmark: str = "bc_cp") -> pd.DataFrame:
@@ -129,7 +125,7 @@ class Finding(NamedTuple):
     """
 
     effects: Sequence[Effect]
-    unit: str = "points of accuracy"
+    unit: str = ACCURACY
     aside: Sequence[Effect] = ()
     lacks: str = ""
 
@@ -139,14 +135,21 @@ class Finding(NamedTuple):
         fewest = min(len(effect.independent) for effect in self.effects)
         if fewest == 0:
             return "the runs that it needs have not been made"
-        if self.lacks:
-            return self.lacks
-        return "one seed gives no interval" if fewest == 1 else ""
+        return self.lacks or ("one seed gives no interval" if fewest == 1 else "")
+
+    @property
+    def deciding(self) -> Effect:
+        """Of the parts with the worst verdict, the one whose mean favours the claim least."""
+        return weakest(sorted(self.effects, key=lambda part: -abs(part.mean) if part.margin else part.mean))
 
     @property
     def verdict(self) -> str:
-        """That of its weakest part, or "not tested"."""
-        return NOT_TESTED if self.why_not_tested else weakest(self.effects).verdict
+        """That of its deciding part, or "not tested". An unclear gain in accuracy is "absent" if it is negligible."""
+        if self.why_not_tested:
+            return "not tested"
+        part = self.deciding
+        is_negligible = self.unit == ACCURACY and max(map(abs, part.interval)) < _NEGLIGIBLE
+        return "absent" if part.verdict == "unclear" and is_negligible else part.verdict
 
 
 def _measured(effects: Iterable[Effect], label: str = "") -> list[Effect]:
@@ -168,12 +171,13 @@ class Claim:
 
     Args:
         number: Its place in the paper's order.
-        text: What it says.
+        text: What the paper says, in our words.
         compare: The comparison.
         table: The table that this mainly reads.
         filter: Which of its rows, in words.
         pooling: What is averaged before the seeds are compared, in words.
         confidence: Of its intervals.
+        section: Of the paper.
     """
 
     number: int
@@ -183,6 +187,7 @@ class Claim:
     filter: str
     pooling: str
     confidence: float = 0.95
+    section: str = ""
 
     def finding(self, evidence: Evidence) -> Finding:
         """What the comparison finds, with intervals of this claim's confidence."""
@@ -194,11 +199,10 @@ class Claim:
     def row(self, evidence: Evidence) -> Row:
         """Its row of claims.csv: the verdict, its weakest part, and that part without the stuck runs."""
         found = self.finding(evidence)
-        is_measured = len(_measured(found.effects)) == len(found.effects)
-        deciding = weakest(found.effects) if is_measured else None
+        deciding = found.deciding if all(len(effect.independent) for effect in found.effects) else None
         row = {"profile": evidence.profile, "number": self.number, "claim": f"C{self.number}", "text": self.text}
-        row |= {"verdict": found.verdict, "why_not_tested": found.why_not_tested, "unit": found.unit}
-        row |= {"comparison": deciding and deciding.name, "margin": deciding and deciding.margin}
+        row |= {"section": self.section, "verdict": found.verdict, "why_not_tested": found.why_not_tested}
+        row |= {"unit": found.unit, "comparison": deciding and deciding.name, "margin": deciding and deciding.margin}
         row |= _numbers(deciding) | {"confidence": self.confidence}
         row |= {"table": self.table, "filter": self.filter, "pooling": self.pooling}
         row["uncorrected_verdict"] = self.compare(evidence).verdict
@@ -211,6 +215,15 @@ class Claim:
             row["verdict_without_positions"] = self.finding(evidence.without_positions()).verdict
         return row
 
+    def context(self, evidence: Evidence) -> list[Effect]:
+        """The effects that decide nothing: those aside, and the claim's parts without stuck runs or positions."""
+        found = self.finding(evidence)
+        learned = zip(found.effects, self.finding(evidence.without_stuck_runs()).effects, strict=True)
+        with_fewer_seeds = [new for old, new in learned if new.by_seed.count() < old.by_seed.count()]
+        without = self.finding(evidence.without_positions()).effects if self.table == "sweeps" else []
+        varied = _measured(with_fewer_seeds, "no stuck runs: ") + _measured(without, "no positions: ")
+        return _measured(found.aside) + varied
+
     def parts(self, evidence: Evidence) -> pd.DataFrame:
         """Each deciding part's numbers and verdict, with the independent seeds that would settle an unclear one."""
         parts = {}
@@ -219,21 +232,21 @@ class Claim:
             parts[effect.name] = _numbers(effect) | {"verdict": effect.verdict, "seeds to settle it": needed}
         return pd.DataFrame.from_dict(parts, orient="index")
 
+    def report(self, evidence: Evidence) -> HTML:
+        """A table of the deciding parts and their context, with the verdict in its caption."""
+        found = self.finding(evidence)
+        context = pd.DataFrame.from_dict({part.name: _numbers(part) for part in self.context(evidence)}, orient="index")
+        effects = pd.concat({"decides": self.parts(evidence).astype(object), "context": context})
+        verdict = ", as ".join(filter(None, [found.verdict, found.why_not_tested]))
+        method = f"In {found.unit}. Rows: {self.filter}. Averaged: {self.pooling}. {evidence.captions[self.table]}"
+        return table(effects, f"Verdict on C{self.number}: {verdict}.\n{method}", digits=2)
+
     def figure(self, evidences: Sequence[Evidence]) -> Figure | None:
-        """The deciding effects in thick bars, and the others in thin ones. It is None if nothing was measured."""
+        """The deciding effects in thick bars, and their context in thin ones. It is None if nothing was measured."""
         thick = []
         thin = []
         for evidence in evidences:
-            found = self.finding(evidence)
-            if found.why_not_tested:
-                thin += _measured(found.effects, f"{evidence.profile}, no test: ")
-            else:
-                thick += _measured(found.effects, f"{evidence.profile}: ")
-            learned = zip(found.effects, self.finding(evidence.without_stuck_runs()).effects, strict=True)
-            with_fewer_seeds = [new for old, new in learned if new.by_seed.count() < old.by_seed.count()]
-            thin += _measured(with_fewer_seeds, f"{evidence.profile}, no stuck runs: ")
-            if self.table == "sweeps":
-                without = self.finding(evidence.without_positions())
-                thin += _measured(without.effects, f"{evidence.profile}, no positions: ")
-            thin += _measured(found.aside, f"{evidence.profile}: ")
+            label = f"{evidence.profile}: " if len(evidences) > 1 else ""
+            thick += _measured(self.finding(evidence).effects, label)
+            thin += _measured(self.context(evidence), label)
         return intervals(thick, self.finding(evidences[0]).unit, thin) if thick or thin else None

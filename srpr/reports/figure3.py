@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 
+import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -24,7 +24,7 @@ MEASURES = {
 }
 FIGURE_3 = ("accuracy", "delta_br", "feature_entropy", "tree_complexity")  # the paper's four measures
 _LABELS = MEASURES | {"delta_hard": "loss from hard attention\n(points)"}
-_PENALTIES = {"none": "none", "l1": "L1", "entropy": "ent."}
+_PENALTIES = {"none": "none", "l1": "L1", "entropy": "entropy"}
 _MARKERS = {"softmax": "o", "sparsemax": "s", "gumbel": "^"}
 _OTHER_MARKERS = "DvP*X"
 _RULES_WIDTH = 0.78  # of the room for one penalty setting, which its attention rules share
@@ -41,17 +41,10 @@ Setting = tuple[str, float]  # a penalty and its strength
 def _together(rows: pd.DataFrame, ringed: pd.DataFrame | None) -> pd.DataFrame:
     """Both sets of rows with their models' names, and a column that says which are ringed."""
     shared = rows.attrs.get("shared", {})  # the settings that do not vary in a table from `run_many`
-    parts = [rows.assign(**shared, is_ringed=False)]
+    rows = rows.assign(**shared, is_ringed=False)
     if ringed is not None and not ringed.empty:
-        parts.append(ringed.assign(is_ringed=True))
-    return named(pd.concat(parts, ignore_index=True)).astype({"strength": float})
-
-
-def _markers(rows: pd.DataFrame) -> dict[str, str]:
-    """A marker for each attention rule that the rows have."""
-    found = set(rows["attention"])
-    ours = {rule: marker for rule, marker in _MARKERS.items() if rule in found}
-    return ours | dict(zip(sorted(found - set(ours)), cycle(_OTHER_MARKERS), strict=False))
+        rows = pd.concat([rows, ringed.assign(is_ringed=True)])
+    return named(rows.reset_index(drop=True)).astype({"strength": float})
 
 
 def _settings(rows: pd.DataFrame) -> list[Setting]:
@@ -61,14 +54,12 @@ def _settings(rows: pd.DataFrame) -> list[Setting]:
     return sorted(found, key=lambda setting: (penalties.index(setting[0]), setting[1]))
 
 
-def _tick(penalty: str, strength: float) -> str:
-    return "none" if penalty == "none" else plain_text(f"{_PENALTIES.get(penalty, penalty)}\n{strength:g}")
-
-
 def _placed(rows: pd.DataFrame, settings: list[Setting], rules: list[str]) -> pd.DataFrame:
-    """The rows with an x: the place of the penalty setting, and within it that of the attention rule."""
-    places = [settings.index(setting) for setting in zip(rows["penalty"], rows["strength"], strict=True)]
-    from_middle = rows["attention"].map(rules.index) - (len(rules) - 1) / 2
+    """The rows with an x: the place of the penalty setting, and around it those of that setting's attention rules."""
+    places = np.array([settings.index(setting) for setting in zip(rows["penalty"], rows["strength"], strict=True)])
+    ranks = rows["attention"].map(rules.index).groupby(places).rank(method="dense")
+    counts = np.asarray(ranks.groupby(places).transform("max"))
+    from_middle = ranks - (counts + 1) / 2
     return rows.assign(x=places + from_middle * _RULES_WIDTH / len(rules))
 
 
@@ -79,13 +70,6 @@ def _dots(axis: Axes, rows: pd.DataFrame, measure: str, markers: Mapping[str, st
         axis.plot(own["x"], own[measure], marker, color=colour, markersize=4.5, markeredgewidth=0, alpha=0.75)
     rings = rows.loc[rows["is_ringed"]]
     axis.plot(rings["x"], rings[measure], **_RING)
-
-
-def _legend(rows: pd.DataFrame, markers: Mapping[str, str]) -> dict[str, Artist]:
-    entries = {rule: Line2D([], [], marker=marker, linestyle="", color="0.4") for rule, marker in markers.items()}
-    if rows["is_ringed"].to_numpy().any():
-        entries["this run"] = Line2D([], [], **_RING)
-    return dict(entries)
 
 
 def _scale_of(scales: pd.DataFrame | None, model: tuple[str, str], measure: str) -> dict[str, float]:
@@ -121,16 +105,19 @@ def by_prior(
     if rows.duplicated(["model", "attention", "penalty", "strength", "seed", "is_ringed"]).any():
         raise SrprError("Some rows differ in more than their model, prior and seed. Draw one such setting at a time.")
     models = models_in_order(rows)
-    markers = _markers(rows)
-    settings = _settings(rows)
-    rows = _placed(rows, settings, list(markers))
+    rules = [rule for rule in _MARKERS if rule in set(rows["attention"])]
+    custom = sorted(set(rows["attention"]) - set(rules))
+    markers = {rule: _MARKERS[rule] for rule in rules} | dict(zip(custom, cycle(_OTHER_MARKERS), strict=False))
 
-    width = max(WIDEST, 0.6 + max(3, 0.45 * len(settings)) * len(models))
-    figure, axes = panels(len(measures), len(models), (width, 1.4 + 1.7 * len(measures)), sharex=True, sharey="row")
-    legend = _legend(rows, markers)
+    width = max(WIDEST, 0.6 + max(3, 0.45 * len(_settings(rows))) * len(models))
+    figure, axes = panels(len(measures), len(models), (width, 1.4 + 1.7 * len(measures)), sharex="col", sharey="row")
+    legend = {rule: Line2D([], [], marker=marker, linestyle="", color="0.4") for rule, marker in markers.items()}
+    if rows["is_ringed"].to_numpy().any():
+        legend["this run"] = Line2D([], [], **_RING)
     legend["mean over seeds"] = Line2D([], [], marker="_", linestyle="", color="black", markersize=9)
     for column, (name, model) in zip(axes.T, models.items(), strict=True):
-        own = rows.loc[rows["model"] == name]
+        settings = _settings(rows.loc[rows["model"] == name])
+        own = _placed(rows.loc[rows["model"] == name], settings, list(markers))
         for axis, measure in zip(column, measures, strict=True):
             for shaded in range(1, len(settings), 2):
                 axis.axvspan(shaded - 0.5, shaded + 0.5, color="0.95", linewidth=0)
@@ -141,10 +128,10 @@ def by_prior(
             for kind, level in _scale_of(scales, model, measure).items():
                 legend[kind] = axis.axhline(level, **_SCALE_LINES[kind])
         column[0].set_title(plain_text(f"{name}, {column_title(benchmark)}"), loc="left")
+        ticks = [kind if kind == "none" else f"{_PENALTIES.get(kind, kind)}\n{size:g}" for kind, size in settings]
+        column[-1].set_xticks(range(len(settings)), ticks, parse_math=False)
+        column[-1].set(xlabel="penalty and strength", xlim=(-0.5, len(settings) - 0.5))
     for axis, measure in zip(axes[:, 0], measures, strict=True):
         axis.set_ylabel(_LABELS.get(measure, measure))
-    for axis in axes[-1]:
-        axis.set_xticks(range(len(settings)), [_tick(*setting) for setting in settings])
-        axis.set(xlabel="penalty and strength", xlim=(-0.5, len(settings) - 0.5))
     add_legend(figure, legend, per_row=4)
     return figure

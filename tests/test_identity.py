@@ -4,7 +4,6 @@ import json
 import shutil
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import equinox as eqx
 import jax
@@ -181,23 +180,3 @@ def test_an_export_opens_alone_and_a_bare_copy_says_what_it_lacks(on_slots, tmp_
     bare = shutil.copytree(on_slots.runs[0].folder, tmp_path / "bare")
     with pytest.raises(srpr.SrprError, match=f"Copy the folder {on_slots.pretraining.folder.name}.*export"):
         srpr.load(bare)
-
-
-def test_a_released_run_on_a_users_scenes_finds_them_as_they_were_split():
-    """The folder was written by 19a7322 from these scenes, and must never be regenerated."""
-    (folder,) = (Path(__file__).parent / "format_1_scenes").glob("*-seed0-*")
-    result = srpr.load(folder, srpr.Task("mine", srpr.relations_game("same", 100, split="all")))
-    task = result.last_task()
-    assert f"{len(task.train)} to train on and {len(task.test)} to test" in result.sources[0]
-    assert result.evaluate(task.test)["accuracy"] == result.metrics["accuracy"]
-    assert srpr.ancillary(result).accuracy == pytest.approx(result.metrics["accuracy"], abs=0.01)
-
-
-def test_a_store_of_format_1_still_opens():
-    """The folder was written by srpr 0.1, and must never be regenerated."""
-    folder = Path(__file__).parent / "format_1"
-    result = srpr.load(srpr.list_runs(folder).set_index("stage")["folder"]["stage 2"])
-    with np.load(folder / "scenes.npz") as scenes:
-        answers = result.predict(srpr.LabelledScenes(**scenes))
-    assert answers.tolist() == json.loads((folder / "answers.json").read_text())
-    assert result.stage1.curves["step"].iloc[-1] == result.stages[0].recipe.steps

@@ -1,9 +1,6 @@
 """A user's own encoder and reasoner, through the store."""
 
-import json
-import shutil
 from functools import partial
-from pathlib import Path
 
 import equinox as eqx
 import jax
@@ -154,19 +151,6 @@ def test_an_edited_helper_is_compiled_again(tmp_path, monkeypatch):
     assert srpr.run(experiment, tmp_path).curves["loss"][0] > 2 * before.curves["loss"][0]
     with pytest.raises(srpr.SrprError, match="no longer computes"):
         srpr.load(before.runs[0].folder, Pooled)
-
-
-def test_a_released_store_of_own_parts_opens_without_training(tmp_path):
-    shutil.copytree(Path(__file__).with_name("format_1_own"), tmp_path / "store")
-    (folder,) = (tmp_path / "store").glob("*between_columns-seed0*")
-    record = json.loads((folder / "run.json").read_text())
-    experiment = srpr.Experiment(encoder=Rows, reasoner=Pooled, benchmark="between_columns", profile="smoke")
-    settings = experiment.stage1().changed(code=record["settings"]["code"])
-    assert settings.digest == record["digest"]
-    test = srpr.relations_game("between_columns", n=20, split="test")
-    assert srpr.load(folder, Rows, Pooled).evaluate(test)["accuracy"] == record["metrics"]["accuracy"]
-    if record["versions"]["jax"] == jax.__version__:  # another version may trace another program
-        assert experiment.digest == record["digest"]
 
 
 def test_a_notebook_and_a_script_name_a_run_alike_and_one_that_was_named_in_colour_opens(tmp_path, monkeypatch):

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
+from sklearn.base import clone
 
 import srpr
 from srpr.experiments.slots import SHIPPED
-from tests.released import names, values
+from tests.released import cases, names, values
 
 STORED = Path(__file__).with_name("released")
 NAMES = json.loads((STORED / "names.json").read_text())
@@ -99,6 +101,35 @@ def test_a_part_keeps_its_output_its_gradient_and_the_names_of_its_weights(part)
             assert now[group][name]["shape"] == sketch["shape"], name
             allowed = TOLERANCE * sketch["numbers"][0] + NOISE_FLOOR * longest
             np.testing.assert_allclose(now[group][name]["numbers"], sketch["numbers"], 0, allowed, err_msg=name)
+
+
+def test_a_rule_learner_is_used_as_the_released_manual_says():
+    train = srpr.relations_game("same", n=20, split="train")
+    test = srpr.relations_game("same", n=20, split="test")
+    words = np.array(["different", "same"])
+    learner = clone(srpr.RuleLearner(max_terms=3)).fit(train.images, words[train.labels])
+    assert learner.get_params()["max_terms"] == 3 and list(learner.classes_) == list(words)
+    assert learner.predict(test.images).tolist() == words[test.labels].tolist()
+    assert learner.score(test.images, words[test.labels]) == 1
+    assert any(word in str(learner.rule_) for word in words)
+    assert isinstance(learner.picture(test.images[0]), Figure)
+
+
+def test_a_frozen_function_is_used_as_the_released_manual_says(tmp_path):
+    batches = []
+
+    def cell_colours(images):
+        batches.append((len(images), images.dtype))
+        return cases.cell_colours(images)
+
+    backbone = srpr.Frozen(cell_colours, name="colours")
+    result = srpr.run(srpr.Experiment(encoder=backbone, benchmark="same", profile="smoke"), tmp_path)
+    assert all(size <= 64 and dtype == np.uint8 for size, dtype in batches)
+    scenes = srpr.relations_game("same", 5)
+    objects = result.examples(scenes).inputs
+    np.testing.assert_allclose(objects[..., :-2], cases.cell_colours(scenes.images).reshape(5, 9, 3), atol=1e-6)
+    opened = srpr.load(result.export(tmp_path / "my_model"), backbone)
+    np.testing.assert_array_equal(opened.probabilities(scenes.images), result.probabilities(scenes.images))
 
 
 def test_every_slot_model_that_was_released_still_ships():

@@ -18,6 +18,7 @@ from srpr.reports.table1 import summarise
 from srpr.store.places import REFERENCE
 from srpr.store.runs import Store
 from tests.notebook_stubs import write_notebook
+from tests.released.stores import unpacked
 
 RESAVED = Path(__file__).parents[2] / "shared" / "data" / "resaved"
 CLEAN = """profile,seed,encoder,reasoner,benchmark,settings,accuracy
@@ -72,7 +73,7 @@ def saved(folder, text):
 
 def run_a_stub(out):
     write_notebook(out / "20_mine.ipynb")
-    return main(["run", "--profile", "smoke", "--notebooks", str(out), "--out", str(out)])
+    return main(["run", "--profile", "smoke", "--no-site", "--notebooks", str(out), "--out", str(out)])
 
 
 @pytest.mark.parametrize("text", HARMLESS.values(), ids=HARMLESS)
@@ -168,7 +169,12 @@ def test_a_committed_table_is_read_as_pandas_reads_it(path):
 
 @pytest.fixture
 def store(tmp_path):
-    return Store(shutil.copytree(Path(__file__).parent / "format_1", tmp_path / "store"))
+    """The two stages of one of the first release's experiments."""
+    second = unpacked("f28c92c", tmp_path / "released")["true objects"]["folder"]
+    for run in srpr.load(second).runs:
+        shutil.copytree(run.folder, tmp_path / "store" / run.folder.name)
+    shutil.copy(second.parent / "format", tmp_path / "store")
+    return Store(tmp_path / "store")
 
 
 @pytest.mark.parametrize("stage", [0, 1])

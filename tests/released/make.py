@@ -1,6 +1,6 @@
-"""Store what the release offers and computes. Run it with the release's code, never with the code under test:
+"""Store what the latest release offers and computes. Run it with the release's code, never with the code under test:
 
-git worktree add /tmp/released 19a7322
+mkdir /tmp/released && git archive COMMIT | tar -x -C /tmp/released
 PYTHONPATH=/tmp/released python tests/released/make.py
 """
 
@@ -26,5 +26,6 @@ if __name__ == "__main__":
     release = Path(srpr.__file__).parents[1]
     print(f"Reading {release}")
     write("names.json", names.released_names(release))
+    write("manual.json", names.examples(release))
     parts = {name: measure() for name, measure in values.PARTS.items()}
     write("values.json", {"digests": values.digests(), "scenes": values.scene_checksums(), "parts": parts})

@@ -58,11 +58,18 @@ def is_ours(thing):
     return getattr(thing, "__module__", "").startswith("srpr")
 
 
+def examples(root):
+    """The Python examples of the README and the manual, by page and then by number."""
+    pages = {path.name: path.read_text(encoding="utf-8") for path in [root / "README.md", *root.glob("docs/*.md")]}
+    found = {name: re.findall(r"```python\n(.*?)```", pages[name], flags=re.DOTALL) for name in sorted(pages)}
+    return {name: {f"{number:02}": code for number, code in enumerate(found[name])} for name in found if found[name]}
+
+
 def _programs(root):
     for path in sorted(root.glob("notebooks/*.ipynb")):
         yield from (cell.source for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code")
-    for path in [root / "README.md", *sorted(root.glob("docs/*.md"))]:
-        yield from re.findall(r"```python\n(.*?)```", path.read_text(), flags=re.DOTALL)
+    for page in examples(root).values():
+        yield from page.values()
 
 
 def _attributes_read(root):

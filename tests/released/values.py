@@ -160,7 +160,21 @@ def training_loss(fields):
     return {"outputs": sketches({"loss": losses})}
 
 
+def own_loop():
+    """`srpr.fit`, with a model and a loss of the user's."""
+
+    def squared_error(model, batch):
+        inputs, targets = batch
+        return ((jax.vmap(model)(inputs) - targets) ** 2).mean()
+
+    linear = eqx.nn.Linear(5, 2, key=jax.random.key(0))
+    arrays = (noise("inputs", (40, 5)), noise("targets", (40, 2)))
+    trained, curve = srpr.fit(linear, squared_error, arrays, steps=100, learning_rate=0.01)
+    return {"outputs": sketches({"model": trained, "loss": np.array([point["loss"] for point in curve])})}
+
+
 PARTS = {
+    "fit": own_loop,
     **{name: partial(network, fields) for name, fields in NETWORKS.items()},
     "stage 2's head": stage2_head,
     "l1": partial(penalty, l1),

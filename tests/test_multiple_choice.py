@@ -1,5 +1,6 @@
 """One network scores each panel, and a softmax chooses."""
 
+import warnings
 from dataclasses import replace
 
 import equinox as eqx
@@ -123,8 +124,8 @@ def test_the_trees_stand_in_on_every_panel(predinet, pair_net):
         assert trees.accuracy == pytest.approx(result.metrics["accuracy"], abs=0.01)
         assert len(trees.test.pairs) == rows and np.isfinite(list(trees.measures().values())).all()
     assert srpr.rules(pair_net).accuracy > 90
-    with pytest.raises(SrprError, match="panels lack"):
-        srpr.rules(predinet)
+    with warnings.catch_warnings(action="ignore", category=srpr.SrprWarning):  # a short run may follow no rule
+        assert srpr.rules(predinet).model_accuracy == pytest.approx(predinet.metrics["accuracy"], abs=0.01)
 
 
 def test_the_explorer_shows_each_panel_with_its_problems_answer(predinet):

@@ -133,7 +133,7 @@ def test_a_relation_that_learned_the_same_size_reads_as_a_rule_about_size(tmp_pa
     assert str(rule).startswith("if size is the same") and rule.accuracy > 95
 
 
-def test_rules_need_pairs_or_heads(tmp_path):
+def test_trees_need_pairs_or_heads(tmp_path):
     result = srpr.run(srpr.Experiment(encoder="gt", reasoner="mha", profile="smoke"), tmp_path)
     with pytest.raises(srpr.SrprError, match="pair_net"):
-        srpr.rules(result)
+        srpr.ancillary(result)

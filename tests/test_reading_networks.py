@@ -1,5 +1,7 @@
 """Looking into a `Network` that no run made. Its weights are set by hand here, so the right reading is known."""
 
+from dataclasses import replace
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -7,7 +9,6 @@ import numpy as np
 import pytest
 
 import srpr
-from srpr.beyond.analysis.properties import named_objects
 from srpr.core.sparsity import observe
 from srpr.experiments.explorer import Inside
 from srpr.experiments.subject import subject_of
@@ -49,19 +50,21 @@ def planted():
 
 def test_the_heads_are_read_in_the_words_of_the_scenes():
     rules = srpr.rules(planted(), scenes())
-    idle, needed = rules.heads.to_dict("records")
-    assert idle == {"a": "no object (100%)", "b": "no object (100%)", "lost": 0, "outputs": 0, "tests": 0}
-    assert (needed["a"], needed["b"]) == ("the leftmost object (100%)", "the topmost object (100%)")
-    assert needed["lost"] > 8 and list(rules.trees) == [(1, 0)]
-    assert rules.length == 2 and rules.accuracy == rules.model_accuracy == 100 and rules.explained > 0.99
-    assert str(rules).count("if a's size less b's is over") == 2 and "weight" not in str(rules)
+    assert rules.heads.to_numpy().tolist() == [["no object"] * 2, ["the leftmost object", "the highest object"]]
+    assert rules.accuracy == rules.agreement == rules.model_accuracy == 100
+    assert "the leftmost object" in rules.questions["rule"].item() and "weight" not in str(rules)
 
 
-def test_a_model_that_is_no_better_than_a_guess_has_no_rule():
+def test_slots_need_no_factors():
+    named = scenes()
+    rules = srpr.rules(planted(), srpr.LabelledScenes(slots=named.slots, labels=named.labels))
+    assert rules.accuracy == 100 and "feature 0" in str(rules) and rules.heads is None
+
+
+def test_a_pair_net_that_is_no_better_than_a_guess_has_no_rule():
     pair_net = Network(as_they_are, PairNet(4, side=2, key=KEY), TaskMLP(10, 1, [4, 2], key=KEY))
-    for network in (planted(), pair_net):
-        with pytest.warns(srpr.SrprWarning, match="no better than a blind guess"):
-            assert str(srpr.rules(network, scenes(labelled_by_rule=False))).startswith("There is no rule")
+    with pytest.warns(srpr.SrprWarning, match="no better than a blind guess"):
+        assert str(srpr.rules(pair_net, scenes(labelled_by_rule=False))).startswith("There is no rule")
 
 
 def test_a_relation_on_a_property_with_no_name_is_not_given_another():
@@ -104,20 +107,10 @@ def test_a_network_of_images_is_given_images_and_each_patch_its_object():
     assert (subject.owners(game, game.images, parts=9) == in_each_cell - 1).all()
 
 
-def test_the_named_properties_of_our_scenes_are_what_their_pictures_show():
-    for some in (srpr.relations_game("row_matching", 5), srpr.sort_of_clevr(5)):
-        numbers = named_objects(some).numbers
-        for scene, (image, mask) in enumerate(zip(some.images, some.masks, strict=True)):
-            assert [numbers[name][scene, 0] for name in ("red", "green", "blue")] == image[mask == 1][0].tolist()
-            if "top right block" in numbers:
-                x, y = (int(numbers[name][scene, 0]) for name in "xy")
-                assert numbers["top right block"][scene, 0] == (mask[y - 3, x + 3] == 1)
-
-
 def test_what_cannot_be_read_is_refused(unchecked_shapes):
     with pytest.raises(srpr.SrprError, match="comes with no scenes"):
         srpr.ancillary(planted())
     with pytest.raises(srpr.SrprError, match="cannot read these scenes"):
         srpr.ancillary(planted(), srpr.relations_game("same", 40))
-    with pytest.raises(srpr.SrprError, match="need named properties"):
-        srpr.rules(planted(), srpr.LabelledScenes(slots=scenes().slots, labels=scenes().labels))
+    with pytest.raises(srpr.SrprError, match="one column for each object"):
+        srpr.rules(planted(), replace(scenes(), factors={"size": np.ones((500, 2))}))

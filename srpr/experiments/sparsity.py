@@ -9,9 +9,7 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
-from srpr.beyond.analysis.heads import HeadRules, Watched
 from srpr.beyond.analysis.pairs import PairRule, Pairs, Properties, observe_pairs
-from srpr.beyond.analysis.properties import named_objects
 from srpr.beyond.found_objects import PlaceLast
 from srpr.beyond.local.found import ObjectFinder
 from srpr.beyond.local.looks import widths_of_looks
@@ -20,11 +18,12 @@ from srpr.checks.errors import SrprError, SrprWarning
 from srpr.core.batching import in_batches
 from srpr.core.layers import POSITION
 from srpr.core.network import Network, by_picture, relation_weights_of
-from srpr.core.sparsity import Ancillary, attention_maps, observe
+from srpr.core.sparsity import Ancillary, observe
 from srpr.data.task import Task
 from srpr.data.tasks import UserData
 from srpr.data.user_data import TaskScenes
 from srpr.experiments.inputs import StageInputs, stage_inputs
+from srpr.experiments.network_rules import NetworkRules
 from srpr.experiments.result import Result
 from srpr.experiments.subject import Subject, reasoner_name, subject_of
 
@@ -120,23 +119,8 @@ def _properties(subject: Subject, scenes: TaskScenes, pairs: Pairs) -> Propertie
     return {f"feature {first + number}": pairs.objects[..., number, None] for number in looks}
 
 
-def _pair_rule(subject: Subject) -> PairRule:
-    (train, _), (test, _) = subject.sets
-    fitted, tested, score = _pairs(subject)
-    return PairRule(fitted, tested, _properties(subject, train, fitted), _properties(subject, test, tested), score)
-
-
-def _watched(subject: Subject, scenes: TaskScenes) -> Watched:
-    objects = named_objects(scenes)
-    examples = subject.examples(scenes)
-    heads = observe(subject.network, examples.inputs)
-    maps = attention_maps(subject.network, examples.inputs)
-    owners = subject.owners(scenes, examples.inputs, maps.shape[-1])
-    return Watched(objects, owners, maps, heads, partial(subject.accuracy, examples))
-
-
 def _why_no_rule(subject: Subject, accuracy: float) -> str | None:
-    """If a model does no better than answering without a look at the scene, there is nothing in it to read."""
+    """If a model does no better than answering without a look at the scene, its relation means nothing."""
     train, test = (scenes.quiz() for scenes, _ in subject.sets)
     guessed = float((train.best_guess(test) == test.answers).mean())
     error = np.sqrt(guessed * (1 - guessed) / len(test.answers))
@@ -148,26 +132,29 @@ def _why_no_rule(subject: Subject, accuracy: float) -> str | None:
     )
 
 
-def rules(result: Result | Network, data: UserData | Task = None, scenes: int | None = None) -> PairRule | HeadRules:
-    """A model's relations in words, with the `accuracy` that it keeps if it uses those words. Print them.
+def _pair_rule(subject: Subject) -> PairRule:
+    (train, _), (test, _) = subject.sets
+    fitted, tested, score = _pairs(subject)
+    rule = PairRule(fitted, tested, _properties(subject, train, fitted), _properties(subject, test, tested), score)
+    rule.problem = _why_no_rule(subject, rule.model_accuracy) or rule.problem
+    return rule
 
-    For `pair_net` they are a `PairRule`: a few nested rules on how two objects differ. For a PrediNet they are
-    `HeadRules`: what each head attends to, what is lost without it, and its trees on the scenes' named `factors`.
+
+def rules(result: Result | Network, data: UserData | Task = None, scenes: int | None = None) -> NetworkRules | PairRule:
+    """The rule that a model follows, in words. Print it. It warns if no short rule fits.
 
     Args:
-        result: As in `ancillary`.
+        result: A result, whose last stage is read, or its `stage1`, or a `Network` that you trained yourself.
         data: As in `ancillary`.
-        scenes: How many training scenes the rules are fitted on. The default is the profile's, or 500.
+        scenes: How many training scenes the rules are learned from. The default is the profile's, or 500.
+
+    Returns:
+        `NetworkRules`: a sentence for each question, learned from the model's answers, with its `agreement` with the
+        model and the `accuracy` that it earns alone. For `pair_net` it is a `PairRule`: the one relation, as a few
+        nested rules on how two objects differ, with the `accuracy` of the model when it uses them.
     """
     subject = subject_of(result, data, scenes)
-    if isinstance(subject.network.reasoner, PairNet):
-        found = _pair_rule(subject)
-    else:
-        subject.check_has_heads()
-        if subject.network.chooses:
-            raise SrprError("To name what a head attends to takes masks, which panels lack. srpr.ancillary needs none.")
-        found = HeadRules(*(_watched(subject, some) for some, _ in subject.sets))
-    found.problem = _why_no_rule(subject, found.model_accuracy) or found.problem
+    found = _pair_rule(subject) if isinstance(subject.network.reasoner, PairNet) else NetworkRules(subject)
     if found.problem:
         warnings.warn(found.problem, SrprWarning, stacklevel=2)
     return found

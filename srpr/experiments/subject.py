@@ -62,9 +62,14 @@ class Subject(ABC):
         """The share of `answers` that are right, in percent."""
         return 100 * float((self.answers(asked, outputs) == asked.answers).mean())
 
+    @property
+    def has_heads(self) -> bool:
+        """Whether the reasoner says which two objects each of its heads selects."""
+        return callable(getattr(self.network.reasoner, "attention", None))
+
     def check_has_heads(self) -> None:
-        """Refuse a reasoner that does not say which two objects each of its heads selects."""
-        if not callable(getattr(self.network.reasoner, "attention", None)):
+        """Refuse a reasoner that has no such heads."""
+        if not self.has_heads:
             raise SrprError(
                 f"Trees are for predinet and slot_predinet, and some for pair_net, not {self.name}. "
                 "A reasoner of your own needs an `attention` method: see docs/extending.md."
@@ -84,10 +89,12 @@ class Subject(ABC):
             return None
         return np.tile(np.eye(down * across).reshape(-1, down, across), (len(scenes.pictures), 1, 1, 1))
 
-    def owners(self, scenes: TaskScenes, inputs: np.ndarray, parts: int) -> Int[np.ndarray, "n parts"]:
-        """The true object that each of the encoder's rows stands for, as a column of the factors, or -1 for none."""
+    def owners(self, scenes: TaskScenes, inputs: np.ndarray, parts: int) -> Int[np.ndarray, "n parts"] | None:
+        """If it is known, the object that each of the encoder's rows stands for: a column of the factors, or -1."""
         if self.reads_slots:
             owners = np.where(inputs.any(-1), _numbers(scenes) - 1, -1)
+        elif scenes.masks is None or self.regions(scenes[:1], parts) is None:
+            return None
         else:
             pieces = (scenes[start : start + _SEGMENTED_AT_ONCE] for start in range(0, len(scenes), _SEGMENTED_AT_ONCE))
             owners = np.concatenate([_owners(piece, self.regions(piece, parts)) for piece in pieces])
@@ -103,11 +110,7 @@ def _owners(
     scenes: TaskScenes, regions: Float[np.ndarray, "n regions down across"] | None
 ) -> Int[np.ndarray, "n regions"]:
     """The object of which each region covers the largest share."""
-    if scenes.masks is None or regions is None:
-        raise SrprError(
-            "To name what a head attends to in an image, the scenes need `masks`, and the encoder must have slots or "
-            "a `map_shape`. srpr.ancillary needs neither."
-        )
+    assert scenes.masks is not None and regions is not None
     height, width = scenes.masks.shape[1:]
     rows = np.arange(height) * regions.shape[2] // height
     columns = np.arange(width) * regions.shape[3] // width

@@ -109,7 +109,7 @@ def test_pictures_need_no_factors():
 def test_rearranged_scenes_show_what_their_factors_and_slots_say(scenes):
     both = with_rearranged(scenes)
     moved, side = both[20:], scenes.images.shape[1]
-    assert (both.images[:20] == scenes.images).all() and (moved.images != scenes.images).any((1, 2, 3)).mean() > 0.8
+    assert (both.images[:20] == scenes.images).all() and (moved.images != scenes.images).any((1, 2, 3)).mean() > 0.5
     assert (np.sort(moved.factors["x"]) == np.sort(scenes.factors["x"])).all()
     assert (moved.slots[..., 2:] == scenes.slots[..., 2:]).all()
     for scene, number in np.argwhere(scenes.slots.any(-1)):

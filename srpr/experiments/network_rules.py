@@ -53,7 +53,7 @@ class NetworkRules:
         probes = with_rearranged(train)
         probed = subject.examples(probes)
         given, said = predict(subject.network, probed), predict(subject.network, tested)
-        is_known = train.factors or train.images is None
+        is_known = (train.factors and not train.panels) or train.images is None
         seen, unseen = (known_facts(each, train) if is_known else each.images for each in (probes, test))
 
         answers = np.empty_like(said)
@@ -160,8 +160,9 @@ def _description(facts: Facts, attended: Numbers) -> str | None:
     if len(scenes) < len(attended) / 2:
         return "no object"
     options = {f"the {rank} object": foremost(values, facts.present) for rank, values in facts.ranks.items()}
-    for words in facts.kinds.values():
-        options |= {f"an object that is {word}": words == word for word in np.unique(words[facts.present])}
+    for attribute, words in facts.kinds.items():
+        start = "a" if attribute == "shape" else "an object that is"
+        options |= {f"{start} {word}": words == word for word in np.unique(words[facts.present])}
     gains = {text: fits[scenes, attended[scenes]].mean() - fits[facts.present].mean() for text, fits in options.items()}
     best = max(gains, key=lambda text: gains[text])
     return best if gains[best] > _ABOVE_CHANCE else None

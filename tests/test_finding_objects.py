@@ -177,9 +177,18 @@ def test_a_line_has_its_length():
 @needs_samples
 @pytest.mark.parametrize(
     ("name", "count"),
-    [("puebla/connected_circles", 2), ("puebla/connected_squares", 2), ("kandinsky/twopairs", 4), ("svrt/01", 2)],
+    [("kandinsky/red-triangle", 6), ("kandinsky/twopairs", 4), ("svrt/01", 2)],
 )
 def test_other_peoples_pictures_have_as_many_objects_as_their_authors_drew(name, count):
     pictures = np.load(AUTHORS / f"{name}_train.npz")["images"][:40]
     pictures = pictures if pictures.ndim == 4 else np.stack([pictures] * 3, -1)
     assert {len(find_objects(without_frame(picture))) for picture in pictures} == {count}
+
+
+@needs_samples
+@pytest.mark.parametrize("name", ["connected_circles", "connected_squares"])
+def test_figures_of_joined_outlines_are_alike_just_where_their_authors_say(name):
+    scenes = np.load(AUTHORS / "puebla" / f"{name}_train.npz")
+    for picture, label in zip(scenes["images"][:40], scenes["labels"], strict=False):
+        first, second = find_objects(picture)
+        assert np.allclose(first.silhouette, second.silhouette, atol=0.01) == label

@@ -69,7 +69,9 @@ class NetworkRules:
         self.questions = pd.DataFrame.from_dict(rows, orient="index").rename_axis("question")
         self.agreement, self.accuracy, self.model_accuracy = _scores(answers, said, tested.answers).values()
         self.heads = _heads(subject)
-        self.problem = None if self.questions["fits"].any() else "No short rule fits this network's answers."
+        self.problem = (
+            None if any(row["fits"] for row in rows.values()) else "No short rule fits this network's answers."
+        )
         self._test_scenes = len(test)
 
     def __repr__(self) -> str:

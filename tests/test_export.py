@@ -1,6 +1,7 @@
 """An export holds a model's weights and records, nothing of a user's pictures, and never costs a user a file."""
 
 import errno
+import json
 import os
 import shutil
 
@@ -44,6 +45,12 @@ def test_exporting_again_takes_the_pictures_out_of_a_folder_that_has_them(result
     shutil.copytree(result.runs[0].folder, tmp_path / "old")
     shutil.copytree(result.pretraining.folder, tmp_path / "old" / "needed" / result.pretraining.folder.name)
     assert contents(result.export(tmp_path / "old")) == contents(result.export(tmp_path / "new"))
+
+
+def test_exporting_again_mends_a_record_whose_notes_have_changed(result, tmp_path):
+    before = contents(result.export(tmp_path))
+    (tmp_path / "run.json").write_text(json.dumps(result.runs[0].record | {"seconds": 0.0}))
+    assert contents(result.export(tmp_path)) == before
 
 
 @pytest.mark.parametrize("written", range(6))

@@ -16,6 +16,7 @@ from jaxtyping import Array, Float
 MAX_ROTATED = 2**15  # a larger matrix gets plain Adam: turning it would cost more than its gradient does
 _MEMORY = 0.6  # the weight of earlier gradients at each refresh
 _MAX_GRADIENT_NORM = 1.0
+_SHARED_SIDE = 128  # from this size, the last bits of a plain product would depend on the number of threads
 
 Bases = list[Float[Array, "side side"]]  # one for a weight's rows and one for its columns, or none
 
@@ -53,6 +54,8 @@ def _rotated(gradient: Array, bases: Bases) -> Array:
     if not bases:
         return gradient
     left, right = bases
+    if min(gradient.shape) >= _SHARED_SIDE:  # a transpose of its own keeps XLA from splitting each sum among threads
+        return jax.lax.optimization_barrier(left.T) @ gradient @ right
     return left.T @ gradient @ right
 
 

@@ -7,7 +7,7 @@ reach Linux's limit of 65,530.
 import jax
 from jax.extend.backend import get_backend
 
-MOST_KERNELS = 8000  # about 12,000 maps, or the programs of twenty curricula
+MOST_KERNELS = 8000  # about 16,000 maps, or the programs of some twenty curricula
 _MOST_OF_ONE = 1000  # one program counts for no more, so a very large model is not compiled anew at every check
 
 

@@ -1,5 +1,6 @@
 """A trained model as one folder, which opens on any machine and holds nothing of the pictures that it learned from."""
 
+import json
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -14,11 +15,18 @@ _UNFINISHED = ".*.tmp"  # what a write leaves if its process is killed
 _PRIVATE = ("snapshot-*.npz", "found.png", "checksums.npy")  # what a pretraining keeps of its pictures
 
 
+def _is_a_copy(path: Path, content: bytes) -> bool:
+    """Whether a file holds all of `content`, or its start. A record may have had its notes changed since."""
+    found = path.read_bytes() if path.is_file() else None
+    if found and path.name == "run.json" and json.loads(content)["digest"].encode() in found:
+        return True
+    return found is not None and content.startswith(found)
+
+
 def _is_free(target: Path, contents: dict[Path, bytes]) -> bool:
     """Whether the folder is empty or holds the start of this very export, so that nothing of a user's is replaced."""
-    begun = [path for path in contents if path.exists()]
-    if begun:
-        return all(path.is_file() and contents[path].startswith(path.read_bytes()) for path in begun)
+    if begun := [path for path in contents if path.exists()]:
+        return all(_is_a_copy(path, contents[path]) for path in begun)
     return not target.is_file() and all(path.is_dir() or path.match(_UNFINISHED) for path in target.rglob("*"))
 
 

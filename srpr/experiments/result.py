@@ -236,7 +236,7 @@ class Result:
         """Copy all that the model needs into one new folder, which `srpr.load` opens on any machine.
 
         Args:
-            folder: It must be new or empty. It gets no scenes, and none of your own code.
+            folder: A new or empty one, or one in which this export was begun. It gets no pictures, and no code.
         """
         target = export([run for run in (self.pretraining, *self.runs) if run], folder)
         folders = [*(target / NEEDED / run.folder.name for run in self.runs[:-1]), target]

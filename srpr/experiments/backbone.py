@@ -98,7 +98,7 @@ class PretrainedOnFeatures(Pretrained):
     def __str__(self) -> str:
         return f"{self.backbone}_slots"
 
-    @cached_property
+    @property
     def as_encoder(self) -> OwnPart:
         """With their backbone, they are a frozen function of images like any other."""
         version = self.backbone.version

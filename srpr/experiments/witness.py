@@ -31,7 +31,7 @@ def trial_pictures(height: int, width: int) -> Images:
         for cell, norm in zip(rng.permutation(4), (1, 2, np.inf), strict=False):  # a diamond, a disc and a square
             row, column = 0.25 + 0.5 * np.array(divmod(cell, 2)) + rng.uniform(-0.04, 0.04, 2)
             is_inside = np.linalg.norm([y - row, x - column], norm, axis=0) < rng.uniform(0.08, 0.19)
-            picture[is_inside] = rng.permutation([255, rng.integers(256), rng.integers(64)])
+            picture[is_inside] = rng.permutation(np.array([255, rng.integers(256), rng.integers(64)]))
     return pictures
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import srpr
-from srpr.beyond.analysis.shortcuts import CueRule, asked_in, cue_answers, cue_use, shortcut_rows
+from srpr.beyond.analysis.shortcuts import CueRule, cue_answers, cue_use, shortcut_rows
 
 TRAIN = 4000
 MAJORITY_OF_FIVE = sum(math.comb(5, k) * max(k, 5 - k) for k in range(6)) / (5 * 2**5)
@@ -48,7 +48,7 @@ def test_a_rule_gives_the_commonest_answer_and_guesses_blind_on_a_new_value():
 
 def test_a_follower_of_the_cue_is_told_from_a_solver():
     scenes = srpr.relations_game("column_patterns", n=300)
-    labels = asked_in("column_patterns", scenes).answers
+    labels = scenes.labels[:, None]
     cue = cue_answers("column_patterns", scenes, TRAIN)["outer_two_same"]
     assert cue.shape == (300, 1)
     assert cue_use(cue, cue, labels)[:3] == (100, 0, 100)

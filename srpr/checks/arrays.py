@@ -57,6 +57,11 @@ def as_numbers(name: str, values: ArrayLike, axes: tuple[str, ...]) -> np.ndarra
     return array.astype(np.float32) if array.dtype == bool else array
 
 
+def is_whole(value: object, least: float = -np.inf, most: float = np.inf) -> bool:
+    """Whether it is one whole number, of Python's or NumPy's, within these limits. True and False are not."""
+    return isinstance(value, int | np.integer) and not isinstance(value, bool) and least <= int(value) <= most
+
+
 def check_whole(name: str, values: Shaped[np.ndarray, "*shape"], count: int) -> None:
     """Refuse anything but the numbers 0 to `count` - 1."""
     if values.dtype.kind not in "biuf":

@@ -81,7 +81,7 @@ def as_labels(
     column = _one_each("labels", array, n)
     names = as_names(classes)
     # Classes that are only called "0", "1", ... bind nothing, so new labels on old scenes may bring more.
-    are_chosen = names != _numerals(len(names))
+    are_chosen = names != as_names(range(len(names)))
 
     if column.dtype.kind in "OSUT":
         numbers, words = _number_words(column, place)
@@ -206,7 +206,7 @@ def _number_numbers(column: Numbers, fewest: int, place: Place) -> tuple[Numbers
         scene = int(np.argmax(column == mark))
         raise SrprError(f"The label of {place(scene)} is {mark}, which usually means that there is none. {_IF_MEANT}")
     if values[0] >= 0 and values[-1] < MAX_CLASSES:
-        return column, _numerals(max(fewest, values[-1] + 1))
+        return column, as_names(range(max(fewest, values[-1] + 1)))
     return numbers, as_names(values.tolist())  # such as -1 and 1, which are names and no places
 
 
@@ -217,7 +217,3 @@ def _mark_of_no_label(values: list[int]) -> int | None:
     if len(values) > _FEWEST_CLASSES and values[-1] in _MARKS_OF_NO_LABEL and len(str(values[-2])) == 1:
         return values[-1]
     return None
-
-
-def _numerals(count: int) -> Classes:
-    return tuple(str(number) for number in range(count))

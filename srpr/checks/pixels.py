@@ -58,7 +58,9 @@ def as_images(
     top = full_scale(pictures.dtype, pictures.min(), pictures.max())
     pixels = np.empty((*pictures.shape[:3], CHANNELS), np.uint8)
     for piece in pieces_of(pictures):
-        pixels[piece] = to_bytes(pictures[piece], top, background)
+        some = scaled(pictures[piece], top)
+        has_alpha = some.shape[-1] == WITH_ALPHA
+        pixels[piece] = [laid_on(Image.fromarray(image), background) for image in some] if has_alpha else some
     return pixels.reshape(*counts, *pixels.shape[1:])
 
 
@@ -212,13 +214,3 @@ def scaled(values: Shaped[np.ndarray, "n height width *axis"], top: int) -> UInt
     """Grey, RGB or RGBA images in which `top` is full brightness, as RGB or RGBA bytes."""
     levels = values.reshape(*values.shape[:3], -1).astype(np.float32) * (BRIGHTEST / top)
     return np.broadcast_to(np.rint(levels).astype(np.uint8), (*values.shape[:3], max(CHANNELS, levels.shape[-1])))
-
-
-def to_bytes(
-    values: Shaped[np.ndarray, "n height width *channels"], top: int, background: Colour | None = None
-) -> UInt8[np.ndarray, "n height width 3"]:
-    """Grey, RGB or RGBA images in which `top` is full brightness, as RGB bytes on a background."""
-    images = scaled(values, top)
-    if images.shape[-1] == CHANNELS:
-        return images
-    return np.stack([np.asarray(laid_on(Image.fromarray(image), background)) for image in images])

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from jaxtyping import Bool, Int, UInt64
 
+from srpr.checks.arrays import is_whole
 from srpr.checks.errors import SrprError, check_choice
 from srpr.checks.limits import check_size
 
@@ -30,7 +31,7 @@ def seeded(name: str, n: int, seed: int, split: str, side: int = 1) -> np.random
     """
     check_choice("split", split, SPLITS)
     for what, value, least in (("n", n, 1), ("seed", seed, 0)):
-        if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        if not is_whole(value, least):
             raise SrprError(f"{what} must be a whole number, {least} or more, not {value!r}.")
     check_size(n, side, side)
     return np.random.default_rng([seed, zlib.crc32(f"{name}/{split}".encode())])

@@ -84,7 +84,6 @@ class Archive:
         header = self.header(key)
         if prod(header.shape) * header.dtype.itemsize > MAX_BYTES:
             raise SrprError(f"{key} has shape {header.shape}, which is past the limit of {MAX_BYTES:,} bytes.")
-        self._check_whole_array_is_there(key, header)
         with self._open(key) as stream:
             return np.lib.format.read_array(stream, allow_pickle=False)
 
@@ -109,11 +108,10 @@ class Archive:
 
     def _images(self, key: str, one_image: tuple[int, ...]) -> Iterator[UInt8[np.ndarray, "height width channels"]]:
         """An array is read twice, since the range of all its values says how to scale each."""
-        header = self.header(key)
-        check_numbers(header.dtype)
-        self._check_whole_array_is_there(key, header)
+        dtype = self.header(key).dtype
+        check_numbers(dtype)
         ranges = np.array([(piece.min(), piece.max()) for piece in self._pieces(key)])
-        top = full_scale(header.dtype, ranges.min(), ranges.max())
+        top = full_scale(dtype, ranges.min(), ranges.max())
         for piece in self._pieces(key):
             yield from scaled(piece.reshape(-1, *one_image), top)
 
@@ -121,10 +119,6 @@ class Archive:
         if f"{key}.npy" not in self.file.namelist():
             raise SrprError(f"It has no array named {key!r}, only: {', '.join(self.keys)}.")
         return self.file.open(f"{key}.npy")
-
-    def _check_whole_array_is_there(self, key: str, header: Header) -> None:
-        if prod(header.shape) * header.dtype.itemsize > self.file.getinfo(f"{key}.npy").file_size:
-            raise SrprError(f"{key} is cut short.")
 
     def _pieces(self, key: str) -> Iterator[np.ndarray]:
         """An array's rows, a few at a time. In Fortran order they are interleaved, and come all at once."""

@@ -10,11 +10,13 @@ import cv2
 import numpy as np
 from jaxtyping import Int, UInt8
 
+from srpr.checks.arrays import is_whole
 from srpr.checks.errors import SrprError, check_choice
 from srpr.checks.limits import CHANNELS, check_size
 from srpr.checks.pixels import BRIGHTEST
 from srpr.core.scenes import SPLIT_NAMES, LabelledScenes
 from srpr.core.splits import seeded
+from srpr.data.loaders import load_scenes
 
 SIDE = 128  # pixels, of a finished picture
 _CANVAS = 160  # and of that on which the glyphs are laid
@@ -25,7 +27,6 @@ _OWN_GLYPHS = 100
 _MOST_MARKS = 3  # in one of our own glyphs
 _FINER = 4  # times, at which ours are drawn, so that their edges come out smooth
 _BLANK = 200  # a glyph's darkest pixel is darker than this
-_LAST_SEED = 2**32 - 1
 
 Glyphs = UInt8[np.ndarray, "glyphs 32 32"]
 # Five different glyphs, and which kind of problem to make of them -> each candidate's glyphs, with the right one first
@@ -107,8 +108,6 @@ def _own_glyphs() -> Glyphs:
 
 
 def _glyphs_in(folder: str | PathLike[str]) -> Glyphs:
-    from srpr.data.loaders import load_scenes  # it brings pandas, which the generators do without
-
     if not isinstance(folder, str | PathLike) or not Path(folder).expanduser().is_dir():
         raise SrprError(f"`glyphs` is a folder with a picture of each glyph, and {str(folder)[:200]} is no folder.")
     pictures = load_scenes(folder, size=(_GLYPH, _GLYPH), background="white")
@@ -158,11 +157,7 @@ def art(
     check_choice("task", task, _DESIGNS)
     check_choice("split", split, SPLIT_NAMES)
     rng = seeded(f"art/{task}", n, seed, split, side=SIDE)
-    if (
-        isinstance(glyph_seed, bool)
-        or not isinstance(glyph_seed, int | np.integer)
-        or not 0 <= glyph_seed <= _LAST_SEED
-    ):
+    if not is_whole(glyph_seed, 0):
         raise SrprError(f"glyph_seed must be a whole number, 0 or more, not {glyph_seed!r}.")
     drawn = _own_glyphs() if glyphs is None else _glyphs_in(glyphs)
     shuffled = np.random.default_rng(glyph_seed).permutation(len(drawn))

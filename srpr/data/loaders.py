@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Int, UInt8
 from PIL import ImageColor
 
-from srpr.checks.arrays import is_sequence, listed
+from srpr.checks.arrays import is_sequence, is_whole, listed
 from srpr.checks.errors import SrprError
 from srpr.checks.labels import Classes, Numbers, as_classes, as_labels, as_names
 from srpr.checks.limits import MAX_SIDE
@@ -56,13 +56,13 @@ def load_scenes(
     """
     if columns is not None and (len(columns) != 2 or not all(isinstance(name, str) for name in columns)):
         raise SrprError(f'columns must be two headings, such as ("file", "label"), not {columns!r}.')
-    if panels is not None and not _is_whole(panels, FEWEST_PANELS, _MOST_PANELS):
+    if panels is not None and not is_whole(panels, FEWEST_PANELS, _MOST_PANELS):
         raise SrprError(f"panels must be a whole number from {FEWEST_PANELS} to {_MOST_PANELS}, not {panels!r}.")
     names = as_names(classes)
     how = Preprocessing(
         size=_as_size(size),
         background=None if background is None else _as_colour(background),
-        classes=tuple(map(int, names)) if all(_is_whole(name) for name in classes) else names,
+        classes=tuple(map(int, names)) if all(is_whole(name) for name in classes) else names,
         columns=None if columns is None else (columns[0], columns[1]),
         encoding=encoding,
         panels=panels and int(panels),
@@ -109,13 +109,9 @@ def read_pixels(data: Any) -> tuple[UInt8[np.ndarray, "n *panels height width 3"
     return fields["images"], (names.astype(int) if are_numbers else names)[fields["labels"]]
 
 
-def _is_whole(value: object, least: float = -np.inf, most: float = np.inf) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool) and least <= int(value) <= most
-
-
 def _as_size(size: Size) -> Size:
     sides = size if isinstance(size, tuple) and len(size) == 2 else (size,)
-    if size is not None and not all(_is_whole(side, 1, MAX_SIDE) for side in sides):
+    if size is not None and not all(is_whole(side, 1, MAX_SIDE) for side in sides):
         raise SrprError(f"size must be a whole number from 1 to {MAX_SIDE}, or a (height, width), not {size!r}.")
     return (int(size[0]), int(size[1])) if isinstance(size, tuple) else size and int(size)
 
@@ -126,7 +122,7 @@ def _as_colour(background: Any) -> Colour:
         red, green, blue = ImageColor.getrgb(background) if isinstance(background, str) else background  # pyright: ignore
     except (ValueError, TypeError):
         raise problem from None
-    if not all(_is_whole(value, 0, BRIGHTEST) for value in (red, green, blue)):
+    if not all(is_whole(value, 0, BRIGHTEST) for value in (red, green, blue)):
         raise problem
     return int(red), int(green), int(blue)
 
@@ -135,7 +131,7 @@ def _right_panel(panels: int | None, answer: str | int) -> int:
     if panels is None:
         raise SrprError("answer= names a panel. Say how many each picture has, as in panels=4.")
     number = {"first": 0, "last": panels - 1}.get(answer, -1) if isinstance(answer, str) else answer
-    if not _is_whole(number, 0, panels - 1):
+    if not is_whole(number, 0, panels - 1):
         raise SrprError(f'answer must be "first", "last" or a number from 0 to {panels - 1}, not {answer!r}.')
     return int(number)
 
@@ -145,12 +141,9 @@ def _fields(source: Any, how: Preprocessing, labelled: bool, max_side: int | Non
     if isinstance(source, np.ndarray):
         check_shape(source.shape)
     if is_sequence(source) or isinstance(source, np.ndarray):
-        rows = range(len(source))
-        entries = [_entry(source[row], row) for row in rows]
-        if not entries:
+        if not len(source):
             raise SrprError("The list of pictures is empty.")
-        pictures = (entries[row].file or unpaired(source[row])[0] for row in rows)
-        return _read(entries, pictures, how, labelled, max_side, as_names(getattr(source, "classes", ())))
+        return _read(source, [_entry(source[row], row) for row in range(len(source))], how, labelled, max_side)
     with loading(source) as path:
         path.stat()  # an absent path is named as that, whatever it ends in
         if path.is_dir():
@@ -162,7 +155,7 @@ def _fields(source: Any, how: Preprocessing, labelled: bool, max_side: int | Non
                 return vars(_scenes(read_archive(archive, how)))
         else:
             entries = [Entry(path)]
-        return _read(entries, (entry.file for entry in entries), how, labelled, max_side, ())
+        return _read(path, entries, how, labelled, max_side)
 
 
 def _entry(item: Any, row: int) -> Entry:
@@ -172,14 +165,10 @@ def _entry(item: Any, row: int) -> Entry:
 
 
 def _read(
-    entries: list[Entry],
-    pictures: Iterable[Any],
-    how: Preprocessing,
-    labelled: bool,
-    max_side: int | None,
-    own: Classes,
+    source: Any, entries: list[Entry], how: Preprocessing, labelled: bool, max_side: int | None
 ) -> dict[str, Any]:
-    labels, names = _labels(entries, how, own) if labelled else (None, ())  # before the slow part
+    labels, names = _labels(source, entries, how) if labelled else (None, ())  # before the slow part
+    pictures = (entry.file or unpaired(source[row])[0] for row, entry in enumerate(entries))
     images, digests, found = read_pictures(pictures, len(entries), how, max_side)
     fields: dict[str, Any] = {"images": images, "preprocessing": found}
     if all(entry.file for entry in entries):
@@ -192,8 +181,8 @@ def _read(
     return fields | {"labels": _shuffle_panels(images, labels, digests) if how.panels else labels, "classes": names}
 
 
-def _labels(entries: list[Entry], how: Preprocessing, own: Classes) -> tuple[Numbers | None, Classes]:
-    """`own` are a dataset's names for its classes. New pictures may be labelled otherwise than the training's."""
+def _labels(source: Any, entries: list[Entry], how: Preprocessing) -> tuple[Numbers | None, Classes]:
+    """A dataset may name its own classes. New pictures may be labelled otherwise than the training's."""
     n = len(entries)
     if entries[0].label is None:
         if how.classes and not how.shape:
@@ -202,6 +191,7 @@ def _labels(entries: list[Entry], how: Preprocessing, own: Classes) -> tuple[Num
     if how.answer is not None and not how.shape:
         raise SrprError(f"answer= gives every label, but a folder or table gives one too: {entries[0].label!r}.")
     given = [np.asarray(entry.label).tolist() for entry in entries]  # a dataset may give tensors
+    own = as_names(getattr(source, "classes", ()))
     labels, names = as_labels(given, n, own or how.classes, place=lambda scene: _place(entries[scene]))
     if how.panels and names != as_names(range(len(names))):
         raise SrprError(f"With panels, a label is the right panel's number from 0, and not {names[0]!r}.")

@@ -15,6 +15,7 @@ from srpr.checks.errors import SrprError
 from srpr.checks.preprocessing import Preprocessing
 from srpr.core.clevr_scenes import SortOfClevr
 from srpr.core.scenes import LabelledScenes, Scenes
+from srpr.data.loaders import needs_reading, read_scenes
 from srpr.data.splits import checksums, drawn, held_out, held_out_by_hash
 
 TaskScenes = LabelledScenes | SortOfClevr
@@ -143,8 +144,6 @@ def preprocessing_like(scenes: Scenes, keeps_scale: bool = False) -> Preprocessi
 
 def read(source: Any, task: str, like: TaskScenes | None = None) -> TaskScenes:
     """Scenes that ask questions. Pictures that are yet to be read are read `like` some others, if those are given."""
-    from srpr.data.loaders import needs_reading, read_scenes  # it brings pandas, which the generators do without
-
     scenes = listed(source)
     how = (preprocessing_like(like, keeps_scale=True) if like else None) or Preprocessing()
     if needs_reading(scenes):

@@ -1,7 +1,7 @@
 """A notebook's explorer: pick a model, a scene, a head and a relation, and see a picture of that."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any
 
 import ipywidgets as widgets
 from IPython.display import DisplayHandle, display
@@ -10,23 +10,14 @@ WORKING = "Working…"
 _WITHOUT_A_KERNEL = "The explorer's controls appear here when the cell is run."
 
 
-class Explorable(Protocol):
-    """One model, as the explorer needs it."""
-
-    @property
-    def counts(self) -> tuple[int, int, int]:
-        """How many scenes, heads and relations there are."""
-        ...
-
-    def picture(self, name: str, scene: int, head: int, relation: int) -> bytes:
-        """A PNG. The three are indices, from 0."""
-        ...
-
-
 class Explorer(widgets.VBox):
-    """Controls above a picture. A page with no kernel behind it shows the picture alone."""
+    """Controls above a picture. A page with no kernel behind it shows the picture alone.
 
-    def __init__(self, models: Mapping[str, Explorable]) -> None:
+    Args:
+        models: By name, each an `Inside` of `srpr.experiments.explorer`, whose `counts` and `picture` it uses.
+    """
+
+    def __init__(self, models: Mapping[str, Any]) -> None:
         self.models = models
         self.image = widgets.Image(format="png")
         self.status = widgets.Label()

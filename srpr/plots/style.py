@@ -26,9 +26,9 @@ def fitted(text: str, inches: float) -> str:
     return plain_text(textwrap.fill(text, int(_CHARACTERS_AN_INCH * inches)))
 
 
-def as_png(figure: Figure, dpi: int = 100) -> bytes:
-    """A figure as the bytes of a PNG file, by default at the size that a notebook shows."""
-    return as_file(figure, "png", dpi)
+def as_png(figure: Figure) -> bytes:
+    """A figure as the bytes of a PNG file, at the size that a notebook shows."""
+    return as_file(figure, "png", dpi=100)
 
 
 def captioned(figure: Figure, caption: str) -> Figure:

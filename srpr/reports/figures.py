@@ -31,11 +31,6 @@ class _Colours(dict[tuple[str, ...], str]):
 COLOURS = _Colours(zip(MODELS, [PALETTE[-1], *PALETTE[:-1]], strict=True))
 
 
-def wrapped(label: str) -> str:
-    """A label in short lines, which Matplotlib draws as it is."""
-    return plain_text(textwrap.fill(label, _LONGEST_LINE))
-
-
 def add_legend(figure: Figure, entries: Mapping[str, Artist], per_row: int) -> None:
     """A legend above the panels, which reads from left to right."""
     names = list(entries)
@@ -61,7 +56,7 @@ def learning_curves(curves: pd.DataFrame) -> Figure:
     for axis, task in zip(axes, tasks, strict=True):
         if task in CHANCE:
             axis.axhline(CHANCE[task], **CHANCE_LINE)
-        axis.set(title=wrapped(_TASKS.get(task, task)), xlabel="steps")
+        axis.set(title=plain_text(textwrap.fill(_TASKS.get(task, task), _LONGEST_LINE)), xlabel="steps")
         axis.locator_params("x", nbins=3)
     axes[0].set(ylabel="training accuracy (%)", ylim=(min([_LOWEST_SHOWN, *curves["accuracy"]]), 101))
     add_legend(figure, legend | {"chance": Line2D([], [], **CHANCE_LINE)}, per_row=3)

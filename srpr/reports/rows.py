@@ -4,13 +4,12 @@ import os
 from collections.abc import Collection
 from functools import cache
 
-from srpr.beyond.analysis.shortcuts import asked_in, cue_answers, cue_use
+from srpr.beyond.analysis.shortcuts import CUED_TASKS, cue_answers, cue_use
 from srpr.beyond.analysis.summary import SHIPPED_RUN
 from srpr.beyond.extensions.relation_mask import RelationMask
 from srpr.checks.errors import SrprError
 from srpr.core.relations_game import ASKED, relations_game
 from srpr.core.scenes import LabelledScenes
-from srpr.data.cues import CUED_TASKS
 from srpr.data.files import load_relations_game
 from srpr.data.tasks import TASKS, benchmark_name, generate
 from srpr.experiments.describe import as_words, differences
@@ -210,7 +209,7 @@ def _cue_rows(result: Result, number: int, stage: Stage1 | Stage2) -> list[Row]:
     for cued in [f"{name}_{group}" for group in task.columns] or [name]:
         if cued not in CUED_TASKS:
             continue
-        asked = asked_in(cued, scenes)
+        asked = CUED_TASKS[cued].asked(scenes)
         accuracy = 100 * (answers == asked.answers)[asked.scored].mean()
         for cue, guesses in cue_answers(cued, scenes).items():
             use = cue_use(answers[asked.scored], guesses[asked.scored], asked.answers[asked.scored])

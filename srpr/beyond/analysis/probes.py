@@ -55,9 +55,9 @@ def probe(train: Matched, test: Matched, factor: str) -> float:
     return 100 * float(model.score(test.slots, truth.astype(int)))
 
 
-def shape_pairs(objects: Matched, seed: int = 0) -> tuple[Int[np.ndarray, "pairs 2"], Int[np.ndarray, " pairs"]]:
+def shape_pairs(objects: Matched) -> tuple[Int[np.ndarray, "pairs 2"], Int[np.ndarray, " pairs"]]:
     """Pairs of objects of one colour, and whether their shapes agree. Exactly half do."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     shape = objects.factors["shape"]
     colour = objects.factors["colour"]
     pairs = []

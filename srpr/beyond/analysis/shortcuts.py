@@ -1,19 +1,136 @@
-"""Shortcuts: the score that one cue alone allows, and whether a model's answers follow that cue."""
+"""Shortcuts: the score that one cue alone allows, and whether a model's answers follow that cue.
 
-from collections import Counter, defaultdict
+A cue is a single fact about a scene, from which a model could guess answers without solving the task. It gives each
+scene a whole number. Scenes that the cue cannot tell apart get the same number.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from typing import NamedTuple, Self
+from functools import cache, partial
+from statistics import multimode
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Int, Shaped, UInt8
 
-from srpr.checks.errors import SrprError, check_choice
-from srpr.core.scenes import Scenes
-from srpr.data.cues import CUED_TASKS, Asked
+from srpr.checks.errors import SrprError
+from srpr.core.clevr_scenes import COLOURS, SortOfClevr
+from srpr.core.grid import read_cells
+from srpr.core.relations_game import relations_game
+from srpr.core.scenes import LabelledScenes, Scenes
+from srpr.core.sort_of_clevr import sort_of_clevr
 
+Values = Int[np.ndarray, " n"]
 Answers = Int[np.ndarray, "n questions"]
 TRAIN_SCENES = 10_000
+_LINE = 3  # objects in a row or a column
+
+
+class Asked(NamedTuple):
+    """What some scenes ask, in one form for every dataset."""
+
+    questions: Int[np.ndarray, "n questions"]  # a number for each different question
+    answers: Answers  # the right ones
+    scored: Bool[np.ndarray, "n questions"]  # which questions count towards the task's score
+
+
+class CuedTask(NamedTuple):
+    """A task, and the cues to try on it."""
+
+    generate: Callable[..., Scenes]  # from `n`, `seed` and `split`
+    asked: Callable[[Any], Asked]  # reads the questions and answers of its scenes
+    cues: tuple[Callable[[Any], Values], ...]
+
+
+def _as_number(bits: Bool[np.ndarray, "n bits"]) -> Values:
+    return bits @ 2 ** np.arange(bits.shape[1])
+
+
+def question_alone(scenes: Scenes) -> Values:
+    """Nothing of the scene at all: the best that a blind model can do."""
+    return np.zeros(len(scenes), int)
+
+
+# The Relations Game
+
+
+def _lines(scenes: LabelledScenes) -> UInt8[np.ndarray, "n lines 3 blocks rgb"]:
+    """The objects in reading order, three to a line: a column or a row, or both rows of Row Matching."""
+    cells = read_cells(scenes.images).reshape(len(scenes), 9, 9, 3)
+    filled = cells.any((2, 3))
+    return cells[filled].reshape(len(scenes), -1, _LINE, 9, 3)
+
+
+def _equal_pairs(things: Shaped[np.ndarray, "*batch things features"]) -> Bool[np.ndarray, "*batch pairs"]:
+    first, second = np.triu_indices(things.shape[-2], 1)
+    return (things[..., first, :] == things[..., second, :]).all(-1)
+
+
+def identical_pairs(scenes: LabelledScenes) -> Values:
+    """How many pairs of objects are identical, wherever they are."""
+    lines = _lines(scenes)
+    objects = lines.reshape(len(scenes), lines.shape[1] * _LINE, -1)
+    return _equal_pairs(objects).sum(-1)
+
+
+def outer_two_same(scenes: LabelledScenes) -> Values:
+    """Whether the ends of each line are identical: the one bit that Between Columns teaches."""
+    lines = _lines(scenes)
+    return _as_number((lines[:, :, 0] == lines[:, :, -1]).all((-2, -1)))
+
+
+def colour_alone(scenes: LabelledScenes) -> Values:
+    """Which places in each line have the same colour."""
+    colours = _lines(scenes).max(-2)
+    return _as_number(_equal_pairs(colours).reshape(len(scenes), -1))
+
+
+def shape_alone(scenes: LabelledScenes) -> Values:
+    """Which places in each line have the same shape."""
+    shapes = _lines(scenes).max(-1) > 0
+    return _as_number(_equal_pairs(shapes).reshape(len(scenes), -1))
+
+
+def _one_question(scenes: LabelledScenes) -> Asked:
+    return Asked(scenes.tasks[:, None], scenes.labels[:, None], np.ones((len(scenes), 1), bool))
+
+
+def _relations_game_task(name: str) -> CuedTask:
+    cues = (question_alone, identical_pairs, outer_two_same, colour_alone, shape_alone)
+    return CuedTask(partial(relations_game, name), _one_question, cues)
+
+
+# Sort-of-CLEVR
+
+
+def shapes_alone(scenes: SortOfClevr) -> Values:
+    """The shape of the object of each colour, and nothing of where it is."""
+    assert scenes.factors is not None
+    by_colour = np.argsort(scenes.factors["colour"], axis=1)
+    return _as_number(np.take_along_axis(scenes.factors["shape"], by_colour, axis=1) > 0)
+
+
+def _one_half(relational: bool, scenes: SortOfClevr) -> Asked:
+    questions = scenes.kinds * len(COLOURS) + scenes.subjects
+    return Asked(questions, scenes.answers, scenes.relational == relational)
+
+
+def _sort_of_clevr_task(questions: str, relational: bool) -> CuedTask:
+    cues = (question_alone, shapes_alone)
+    return CuedTask(partial(sort_of_clevr, questions=questions), partial(_one_half, relational), cues)
+
+
+CUED_TASKS = {
+    "between_columns": _relations_game_task("between_columns"),
+    "column_patterns": _relations_game_task("column_patterns"),
+    "row_matching": _relations_game_task("row_matching"),
+    "row_patterns": _relations_game_task("row_patterns"),
+    "soc_nonrelational": _sort_of_clevr_task("shapes", relational=False),
+    "soc_relational": _sort_of_clevr_task("shapes", relational=True),
+    "soc_colours_nonrelational": _sort_of_clevr_task("colours", relational=False),
+    "soc_colours_relational": _sort_of_clevr_task("colours", relational=True),
+}
 
 
 @dataclass(frozen=True)
@@ -30,22 +147,22 @@ class CueRule:
 
     @classmethod
     def fit(cls, values: Int[np.ndarray, " n"], questions: Int[np.ndarray, "n questions"], answers: Answers) -> Self:
-        """Count the answers.
+        """Count the answers. A tie goes to the lowest, so that the order of the scenes does not matter.
 
         Args:
             values: the cue's value in each training scene.
             questions: a number for each different question.
             answers: the right ones.
         """
-        by_case: dict[tuple[int, int], Counter[int]] = defaultdict(Counter)
-        by_question: dict[int, Counter[int]] = defaultdict(Counter)
+        by_case: dict[tuple[int, int], list[int]] = defaultdict(list)
+        by_question: dict[int, list[int]] = defaultdict(list)
         for value, asked, given in zip(values.tolist(), questions.tolist(), answers.tolist(), strict=True):
             for question, answer in zip(asked, given, strict=True):
-                by_case[value, question][answer] += 1
-                by_question[question][answer] += 1
+                by_case[value, question].append(answer)
+                by_question[question].append(answer)
         return cls(
-            commonest={case: _commonest(counts) for case, counts in by_case.items()},
-            blind={question: _commonest(counts) for question, counts in by_question.items()},
+            commonest={case: min(multimode(given)) for case, given in by_case.items()},
+            blind={question: min(multimode(given)) for question, given in by_question.items()},
         )
 
     def __call__(self, values: Int[np.ndarray, " n"], questions: Int[np.ndarray, "n questions"]) -> Answers:
@@ -65,41 +182,26 @@ class CueRule:
         return np.array(answers, int).reshape(questions.shape)
 
 
-def _commonest(counts: Counter[int]) -> int:
-    """A tie goes to the lowest answer, so that the order of the scenes does not matter."""
-    return max(sorted(counts), key=counts.__getitem__)
-
-
 @cache
-def _rules(task: str, train_scenes: int) -> dict[str, CueRule]:
+def _rules(task: str, train_scenes: int) -> list[CueRule]:
     cued = CUED_TASKS[task]
     scenes = cued.generate(n=train_scenes, seed=0, split="train")
     asked = cued.asked(scenes)
-    return {name: CueRule.fit(cue(scenes), asked.questions, asked.answers) for name, cue in cued.cues.items()}
-
-
-def asked_in(task: str, scenes: Scenes) -> Asked:
-    """The scenes' right answers, and which of their questions the task scores.
-
-    Args:
-        task: a name in `CUED_TASKS`.
-        scenes: scenes of that task.
-    """
-    check_choice("task", task, CUED_TASKS)
-    return CUED_TASKS[task].asked(scenes)
+    return [CueRule.fit(cue(scenes), asked.questions, asked.answers) for cue in cued.cues]
 
 
 def cue_answers(task: str, scenes: Scenes, train_scenes: int = TRAIN_SCENES) -> dict[str, Answers]:
-    """Each cue's answers to all of the scenes' questions. `asked_in` says which of them the task scores.
+    """Each cue's answers to all of the scenes' questions. The task's `asked` says which of them it scores.
 
     Args:
         task: a name in `CUED_TASKS`.
         scenes: scenes of that task.
         train_scenes: how many generated scenes the rules are fitted on. That is done once.
     """
-    questions = asked_in(task, scenes).questions
+    cued = CUED_TASKS[task]
+    questions = cued.asked(scenes).questions
     rules = _rules(task, train_scenes)
-    return {name: rules[name](cue(scenes), questions) for name, cue in CUED_TASKS[task].cues.items()}
+    return {cue.__name__: rule(cue(scenes), questions) for cue, rule in zip(cued.cues, rules, strict=True)}
 
 
 def shortcut_rows(train_scenes: int, test_scenes: int) -> list[dict[str, str | float]]:

@@ -282,6 +282,13 @@ def test_the_latex_compiles(tmp_path):
     subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, capture_output=True, check=True)
 
 
+def test_numbers_are_joined_in_a_curve_on_their_own_axis():
+    rows = pd.DataFrame({"scenes": [1000, 30, 100] * 2, "seed": [0, 0, 0, 1, 1, 1], "accuracy": [9, 1, 4, 7, 3, 6]})
+    (axis,) = srpr.plot_summary(rows, x="scenes").axes
+    (curve,) = [line for line in axis.lines if line.get_linestyle() == "-"]
+    assert curve.get_xydata().tolist() == [[30, 2], [100, 5], [1000, 8]] and axis.get_xscale() == "log"
+
+
 def test_a_figure_keeps_its_text_as_text(tmp_path):
     figure = srpr.plot_summary(ROWS, x="rule")
     pdf = srpr.save_figure(figure, tmp_path / "new" / "a.pdf").read_bytes()

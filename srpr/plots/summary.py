@@ -1,8 +1,5 @@
 """Any table of runs as a figure: a dot for each seed, and an interval for each group."""
 
-from typing import Any
-
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -11,13 +8,8 @@ from srpr.beyond.analysis.summary import summary
 from srpr.plots.style import PALETTE, panels, plain_text
 
 _GROUP_WIDTH = 0.6  # of the space between two ticks
-_DOT_SHIFT = 0.05
-
-
-def _where(column: pd.Series, value: Any) -> pd.Series:
-    """Which cells hold a value, which may be a tuple, or missing."""
-    is_missing = value is None or value != value
-    return column.isna() if is_missing else column.map(lambda found: found == value)
+_PLACE = "place on the axis"  # a column that is added to the table
+_LOG_FROM = 10  # times, by which the largest number on the axis passes the smallest
 
 
 def plot_summary(table: pd.DataFrame, x: str, colour: str | None = None, measure: str = "accuracy") -> Figure:
@@ -25,41 +17,44 @@ def plot_summary(table: pd.DataFrame, x: str, colour: str | None = None, measure
 
     Args:
         table: As `srpr.run_many` returns it.
-        x: The column whose values run along the axis.
+        x: The column whose values run along the axis. If they are numbers, the means are joined in a curve.
         colour: A column whose values each get a colour.
         measure: The column to draw.
     """
     groups = summary(table, [x, colour] if colour else [x], measure)
-    ticks = list(groups[x].drop_duplicates())
-    series = list(groups[colour].drop_duplicates()) if colour else [None]
-    control = "control_accuracy" if measure == "accuracy" and "control_accuracy" in table else None
+    has_control = measure == "accuracy" and "control_accuracy" in table
+    is_curve = table[x].dtype.kind in "iuf" and table[[x]].notna().all(axis=None)
+    table = table.assign(**{_PLACE: table[x] if is_curve else table.groupby(x, dropna=False, sort=False).ngroup()})
+    series = list(table.groupby(colour, dropna=False, sort=False)) if colour else [(None, table)]
     figure, ((axis,),) = panels(1, 1, (max(5.5, 3 + 0.35 * len(groups)), 3.4))
 
     legend = {}
-    for number, name in enumerate(series):
+    for number, (name, rows) in enumerate(series):
         ink = PALETTE[number % len(PALETTE)]
-        rows = table.loc[_where(pd.Series(table[colour]), name)] if colour else table
-        offset = _GROUP_WIDTH * ((number + 0.5) / len(series) - 0.5)
-        for tick, value in enumerate(ticks):
-            own = rows.loc[_where(pd.Series(rows[x]), value)]
-            if own.empty:
-                continue
-            mean, low, high = summary(own, measure=measure).loc[0, ["mean", "low", "high"]]
-            seeds = own.groupby("seed")[measure].mean()
-            axis.plot(np.full(len(seeds), tick + offset + _DOT_SHIFT), seeds, ".", color=ink, alpha=0.6)
-            axis.vlines(tick + offset, low, high, color=ink)
-            axis.plot(tick + offset, mean, "s", color=ink)
-            if control:
-                axis.plot(tick + offset, own[control].mean(), "x", color="0.3")
+        offset = 0 if is_curve else _GROUP_WIDTH * ((number + 0.5) / len(series) - 0.5)
+        means = summary(rows, _PLACE, measure).sort_values(_PLACE)
+        places = means[_PLACE] + offset
+        axis.vlines(places, means["low"], means["high"], color=ink)
+        axis.plot(places, means["mean"], "s-" if is_curve else "s", color=ink, markerfacecolor="white")
+        seeds = rows.groupby([_PLACE, "seed"], as_index=False)[measure].mean()
+        axis.plot(seeds[_PLACE] + offset, seeds[measure], ".", color=ink, alpha=0.6)
+        if has_control:
+            axis.plot(places, rows.groupby(_PLACE)["control_accuracy"].mean(), "x", color="0.3")
         if colour:
             legend[plain_text(f"{colour}: {name}")] = Line2D([], [], marker="s", color=ink)
     legend["one seed"] = Line2D([], [], marker=".", linestyle="", color="0.5")
-    legend["mean, 95% interval"] = Line2D([], [], marker="s", color="0.5")
-    if control:
+    legend["mean, 95% interval"] = Line2D([], [], marker="s", color="0.5", markerfacecolor="white")
+    if has_control:
         legend["control"] = Line2D([], [], marker="x", linestyle="", color="0.3")
 
-    axis.set_xticks(range(len(ticks)), [plain_text(str(value)) for value in ticks])
+    ticks = table.drop_duplicates(_PLACE)
+    if not is_curve:
+        axis.set_xlim(-0.5, len(ticks) - 0.5)
+    elif 0 < _LOG_FROM * table[x].min() <= table[x].max():
+        axis.set_xscale("log")
+        axis.minorticks_off()
+    axis.set_xticks(ticks[_PLACE], [plain_text(str(value)) for value in ticks[x]])
     label = "test accuracy (%)" if measure == "accuracy" else plain_text(measure)
-    axis.set(xlabel=plain_text(x), ylabel=label, xlim=(-0.5, len(ticks) - 0.5))
+    axis.set(xlabel=plain_text(x), ylabel=label)
     figure.legend(legend.values(), legend.keys(), loc="outside right upper")
     return figure

@@ -81,6 +81,24 @@ def test_a_dataset_of_pairs_is_read_with_its_labels(item):
     assert len(srpr.Task("pets", Dataset(item)).train) == 8
 
 
+def test_a_datasets_classes_take_the_order_that_is_asked_for():
+    dataset = Dataset(lambda row: (PICTURES[row], LABELS[row]))
+    scenes = load_scenes(dataset, classes=("cat", "dog"))
+    assert (scenes.labels.tolist(), scenes.classes) == ((1 - LABELS).tolist(), ("cat", "dog"))
+    with pytest.raises(SrprError, match="'dog' is not one of: cat, fox"):
+        load_scenes(dataset, classes=("cat", "fox"))
+
+
+def test_a_datasets_labels_are_not_dropped_because_the_first_is_missing():
+    with pytest.raises(SrprError, match="label of picture 0 is None"):
+        load_scenes(Dataset(lambda row: (PICTURES[row], int(LABELS[row]) if row else None)))
+
+
+def test_a_dataset_of_pictures_and_masks_is_told_its_own_cause():
+    with pytest.raises(SrprError, match="Picture 0 holds more than a picture and a label, such as a mask"):
+        load_scenes(Dataset(lambda row: (PICTURES[row], PICTURES[row].convert("P"))))
+
+
 def test_a_list_of_pairs_is_one_stages_data():
     (task,) = with_data((TASKS["same"],), list(zip(PICTURES, LABELS, strict=True)))
     assert (len(task.train), len(task.test)) == (8, 2)

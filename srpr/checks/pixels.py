@@ -110,6 +110,8 @@ def _item_as_array(item: Any, background: Colour | None) -> np.ndarray | list:
 
 def upright(picture: Any) -> Image.Image:
     """A Pillow image or one picture's array, as Pillow converts it to RGB or RGBA, and turned as its EXIF data says."""
+    if isinstance(picture, list | tuple) and any(map(is_picture, picture)):
+        raise SrprError("It holds more than a picture and a label, such as a mask. Pass (picture, label) pairs.")
     if not isinstance(picture, Image.Image):
         return _from_array(np.asarray(picture))
     converted = _in_bytes(picture)

@@ -12,7 +12,7 @@ from PIL import ImageColor
 
 from srpr.checks.arrays import is_sequence, is_whole, listed
 from srpr.checks.errors import SrprError
-from srpr.checks.labels import Classes, Numbers, as_classes, as_labels, as_names
+from srpr.checks.labels import Classes, Numbers, as_classes, as_labels, as_names, renumbered
 from srpr.checks.limits import MAX_SIDE
 from srpr.checks.pixels import BRIGHTEST, FEWEST_PANELS, Colour, as_images, check_shape, is_picture, unpaired
 from srpr.checks.preprocessing import Preprocessing, Size
@@ -184,7 +184,7 @@ def _read(
 def _labels(source: Any, entries: list[Entry], how: Preprocessing) -> tuple[Numbers | None, Classes]:
     """A dataset may name its own classes. New pictures may be labelled otherwise than the training's."""
     n = len(entries)
-    if entries[0].label is None:
+    if all(entry.label is None for entry in entries):
         if how.classes and not how.shape:
             raise SrprError("classes= names labels, but these pictures have none. Put each class in a folder.")
         return None if how.answer is None else np.full(n, how.answer), ()
@@ -193,6 +193,8 @@ def _labels(source: Any, entries: list[Entry], how: Preprocessing) -> tuple[Numb
     given = [np.asarray(entry.label).tolist() for entry in entries]  # a dataset may give tensors
     own = as_names(getattr(source, "classes", ()))
     labels, names = as_labels(given, n, own or how.classes, place=lambda scene: _place(entries[scene]))
+    if own and how.classes and not how.shape:
+        labels, names = renumbered(labels, names, as_names(how.classes)), as_names(how.classes)
     if how.panels and names != as_names(range(len(names))):
         raise SrprError(f"With panels, a label is the right panel's number from 0, and not {names[0]!r}.")
     return as_classes("labels", labels, n, how.panels) if how.panels else labels, names

@@ -59,8 +59,9 @@ def as_images(
     pixels = np.empty((*pictures.shape[:3], CHANNELS), np.uint8)
     for piece in pieces_of(pictures):
         some = scaled(pictures[piece], top)
-        has_alpha = some.shape[-1] == WITH_ALPHA
-        pixels[piece] = [laid_on(Image.fromarray(image), background) for image in some] if has_alpha else some
+        if some.shape[-1] == WITH_ALPHA:
+            some = [np.asarray(laid_on(Image.fromarray(image), background)) for image in some]
+        pixels[piece] = some
     return pixels.reshape(*counts, *pixels.shape[1:])
 
 

@@ -23,7 +23,7 @@ def plot_summary(table: pd.DataFrame, x: str, colour: str | None = None, measure
     """
     groups = summary(table, [x, colour] if colour else [x], measure)
     has_control = measure == "accuracy" and "control_accuracy" in table
-    is_curve = table[x].dtype.kind in "iuf" and table[[x]].notna().all(axis=None)
+    is_curve = table[x].dtype.kind in "iuf" and all(table[x].notna())
     table = table.assign(**{_PLACE: table[x] if is_curve else table.groupby(x, dropna=False, sort=False).ngroup()})
     series = list(table.groupby(colour, dropna=False, sort=False)) if colour else [(None, table)]
     figure, ((axis,),) = panels(1, 1, (max(5.5, 3 + 0.35 * len(groups)), 3.4))
@@ -36,8 +36,8 @@ def plot_summary(table: pd.DataFrame, x: str, colour: str | None = None, measure
         places = means[_PLACE] + offset
         axis.vlines(places, means["low"], means["high"], color=ink)
         axis.plot(places, means["mean"], "s-" if is_curve else "s", color=ink, markerfacecolor="white")
-        seeds = rows.groupby([_PLACE, "seed"], as_index=False)[measure].mean()
-        axis.plot(seeds[_PLACE] + offset, seeds[measure], ".", color=ink, alpha=0.6)
+        seeds = pd.Series(rows.groupby([_PLACE, "seed"])[measure].mean())
+        axis.plot(seeds.index.get_level_values(_PLACE) + offset, seeds, ".", color=ink, alpha=0.6)
         if has_control:
             axis.plot(places, rows.groupby(_PLACE)["control_accuracy"].mean(), "x", color="0.3")
         if colour:
@@ -50,7 +50,7 @@ def plot_summary(table: pd.DataFrame, x: str, colour: str | None = None, measure
     ticks = table.drop_duplicates(_PLACE)
     if not is_curve:
         axis.set_xlim(-0.5, len(ticks) - 0.5)
-    elif 0 < _LOG_FROM * table[x].min() <= table[x].max():
+    elif 0 < _LOG_FROM * min(table[x]) <= max(table[x]):
         axis.set_xscale("log")
         axis.minorticks_off()
     axis.set_xticks(ticks[_PLACE], [plain_text(str(value)) for value in ticks[x]])

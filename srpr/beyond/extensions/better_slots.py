@@ -21,6 +21,7 @@ from srpr.core.layers import POSITION
 from srpr.core.slot_attention import Binding, Pixels
 from srpr.settings import Pretraining
 from srpr.settings.pretrainings import Kind
+from srpr.settings.schema import SpriteLoss
 
 DRAWS = 4
 _STRIDE = 3  # the draws are compared on one row and one column in this many
@@ -29,6 +30,9 @@ _SEEDED_CELLS = np.s_[::2, ::2]  # every other row and column of the feature map
 
 class AnchoredDecoder(SpriteDecoder):
     """A slot's last two numbers are its anchor, which its sprite is placed from. The rest cannot depend on place."""
+
+    def __init__(self, side: int, terms: SpriteLoss, width: int, *, key: PRNGKeyArray) -> None:
+        super().__init__(side, terms, width, key=key)
 
     def paste(
         self, slots: Float[Array, "slots slot_width"], rows: Float[Array, " rows"], columns: Float[Array, " columns"]

@@ -17,7 +17,8 @@ from srpr.plots.scenes import by_owner
 from tests.conftest import AUTHORS
 
 COLOURS = {"red": (255, 0, 0), "green": (0, 255, 0), "blue": (0, 0, 255)}
-LEARNS = {"steps": 100, "batch_size": 16, "learning_rate": 0.005}
+# The smoke profile's task MLP has 8 units, which die on most seeds.
+LEARNS = {"steps": 300, "batch_size": 16, "learning_rate": 0.002, "warmup": 20, "head": (32,)}
 
 
 def squares(n=120, seed=0, height=20, width=28):
@@ -49,8 +50,7 @@ def test_the_convolution_of_any_size_is_the_librarys(shape, kernel, stride):
 
 
 def test_words_on_wide_images_are_learned_and_predicted(tmp_path):
-    recipe = LEARNS | {"head": (32,)}  # the smoke profile's 8 units die on most seeds
-    result = run(tmp_path, srpr.Task("colour", train=squares(300)), reasoner="relation_net", recipe=recipe)
+    result = run(tmp_path, srpr.Task("colour", train=squares(300)), reasoner="relation_net", recipe=LEARNS)
     assert result.classes == ("blue", "green", "red")
     assert result.metrics["accuracy"] > 90 and result.metrics["control_accuracy"] < 50
     new = squares(40, seed=1)

@@ -16,6 +16,7 @@ import srpr
 from srpr.jobs.links import copy_notebooks
 from srpr.jobs.site import build_site
 from srpr.store.places import NOTEBOOKS
+from tests.link_checks import read_site
 from tests.notebook_stubs import wait_until
 
 REQUIRED = bool(os.environ.get("SRPR_NEEDS_BROWSER"))  # then a missing browser is a failure
@@ -42,6 +43,7 @@ CUT_TABLES = """[...document.querySelectorAll('article :is(table, .stacked)')]
     .filter(table => table.offsetWidth && table.scrollWidth > table.parentElement.clientWidth + 1)
     .map(table => table.innerText.slice(0, 60))"""
 CUT_EQUATIONS = "[...document.querySelectorAll('.equation.block')].filter(e => e.scrollWidth > e.clientWidth).length"
+AT_REST = "new Promise(done => { const was = scrollY; setTimeout(() => done(scrollY === was), 500) })"
 NOTEBOOK = "jupyterapp.shell.currentWidget"
 
 
@@ -123,6 +125,17 @@ def test_a_bare_number_or_truth_value_keeps_its_name_on_a_phone(reader, site):
     reader.goto((site / "06_table1_evidence.html").as_uri())
     block = reader.locator(".text_html", has_text="Validation accuracy after 8,000 steps").locator(".row").first
     assert block.locator("small").all_text_contents() == ["standardised ", "batch_size ", "seed 0", "seed 1"]
+
+
+def test_a_link_to_a_section_lands_on_its_heading(reader, site):
+    pages = read_site(site)
+    for name in ("06_table1.html", "11_more_claims.html", "manual-formats.html"):
+        sections = [section["id"] for section in pages[name].select("article section section[id]")]
+        for section in (sections[len(sections) // 2], sections[-1]):
+            reader.goto("about:blank")
+            reader.goto(f"{(site / name).as_uri()}#{section}")
+            wait_until(lambda: reader.evaluate(AT_REST))
+            expect(reader.locator(f"[id='{section}'] > :is(h2, h3, h4)").first).to_be_in_viewport(timeout=1000)
 
 
 def test_the_menu_opens_a_notebook_whose_equations_are_drawn(reader):

@@ -81,7 +81,7 @@ def test_every_notebook_and_the_whole_manual_have_a_page(study, pages):
 
 def test_notebook_00_is_the_front_page_and_lists_the_others(pages):
     front = pages["index.html"]
-    assert words(pages["00_overview.html"].article.p) == words(front.article.p)
+    assert words(pages["00_overview.html"].select_one("article section > p")) == words(front.article.p)
     assert pages["00_overview.html"].h1.text == f"00. {front.h1.text}"
     listed = {unquote(link["href"]) for link in front.select("article .toctree-wrapper a")}
     unlisted = {"00_overview.html", "03_predinet-seed1.html", "04_relation_net-seed1.html"}
@@ -125,6 +125,29 @@ def test_the_reference_has_every_name_with_its_signature(pages):
     reference = pages["reference.html"]
     assert {f"srpr.{name}" for name in srpr.__all__} <= {tag["id"] for tag in reference.select("dt[id]")}
     assert re.search(r"run_many\( ?experiments: .*jobs: int \| None = None", words(reference.find(id="srpr.run_many")))
+
+
+def test_the_reference_has_plain_signatures(pages):
+    reference = pages["reference.html"]
+    signatures = [words(tag) for tag in reference.select("dt[id]")]
+    assert not [text for text in signatures if re.search(r"~|<factory>|Annotated|\| complex", text)]
+    assert "images: ArrayLike |" in words(reference.find(id="srpr.pretrain"))
+    assert "Return type" not in words(reference)
+
+
+def test_the_front_page_names_this_runs_profile_only_after_the_findings(pages):
+    front = pages["index.html"].article
+    assert "quick profile" not in words(front).partition(words(front.h2))[0]
+    assert not front.h2.find_all_previous(class_="cell")
+    assert front.select(".note")[-1].find_next("h2") is None
+    assert {"explorer.html", "manual-commands.html"} <= {link["href"] for link in front.select("p a")}
+
+
+def test_the_figures_of_a_page_each_have_a_text_of_their_own_and_open_at_full_size(pages):
+    for name in ("02_slot_attention.html", "manual-table1.html"):
+        figures = pages[name].select("article img")
+        assert len({figure["alt"] for figure in figures}) == len(figures) > 0
+        assert all(figure.parent["href"] == figure["src"] for figure in figures)
 
 
 def test_no_page_has_an_absolute_path(study, pages):

@@ -10,6 +10,7 @@ import warnings
 from contextlib import redirect_stderr
 from functools import partial
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 import nbformat
 from nbformat.v4 import new_markdown_cell, new_notebook
@@ -36,9 +37,14 @@ _THEME = Path(__file__).parent / "theme"
 _FIRST_IN_MANUAL = ("commands", "api", "extending", "your_images", "models", "profiles")  # the rest go by name
 _TITLE = re.compile(r"\A\s*# (.*)\n?")
 _SECTION = re.compile(r"(?<=\]\()([^()\s#:]*#)([^()\s]+)(?=\))")  # a relative link's file, and its section
+_PUNCTUATION = re.compile(r"[^\w-]")
 _UNSAFE = re.compile(r"[^\w.-]")  # in the name of a page
 _PAPERMILLS_BANNER = "papermill-error-cell-tag"
 _GENERATED = "model_config, model_post_init, set_fit_request, set_predict_request, set_score_request"  # by libraries
+_WHERE_NEXT = (
+    "This page is [a notebook]({}.ipynb). [Commands](manual-commands.md) says how to install srpr and run it, and "
+    "[the explorer](explorer.md) looks inside a trained PrediNet.\n"
+)
 _EXPLORER = "# Inside a PrediNet\n\n```{raw} html\n:file: explorer.html\n```\n"
 
 
@@ -79,6 +85,12 @@ def _tidy(notebook: nbformat.NotebookNode, out: Path | str) -> None:
             else:
                 texts = {kind: text for kind, text in output.data.items() if kind.startswith("text/")}
                 output.data.update({kind: _without_paths(text, out) for kind, text in texts.items()})
+
+
+def _is_set_up(cell: nbformat.NotebookNode) -> bool:
+    """Whether it holds a notebook's parameters, or makes its `Study` and shows that."""
+    is_parameters = {"parameters", "injected-parameters"}.intersection(cell.metadata.get("tags", ()))
+    return cell.cell_type == "code" and (bool(is_parameters) or cell.source.endswith("\nstudy"))
 
 
 def _whose(execution: dict) -> str:
@@ -138,8 +150,8 @@ class _Sources:
         return None
 
     def _relinked(self, markdown: str, seed: int | None = None) -> str:
-        """Jupyter keeps the capitals and full stops in the name of a section, and MyST does not."""
-        lowered = _SECTION.sub(lambda link: link[1] + link[2].lower().replace(".", ""), markdown)
+        """Jupyter keeps the capitals and the punctuation in the name of a section, and MyST does not."""
+        lowered = _SECTION.sub(lambda link: link[1] + _PUNCTUATION.sub("", unquote(link[2]).lower()), markdown)
         return retargeted(lowered, partial(self._target, seed=seed))
 
     def _note(self, stem: str, execution: dict) -> str:
@@ -149,7 +161,7 @@ class _Sources:
         links = [f"[Seed {seed}]({other}.ipynb)." for seed, other in copies if other != stem]
         return "\n".join(["", "```{note}", _whose(execution), *links, "```", ""])
 
-    def _page(self, stem: str, numbered: bool = True) -> nbformat.NotebookNode:
+    def _page(self, stem: str, is_front: bool = False) -> nbformat.NotebookNode:
         try:
             notebook = nbformat.read(self.notebooks[stem], as_version=4)
         except ValueError:
@@ -160,11 +172,15 @@ class _Sources:
         title = _TITLE.match(first.source) if first.cell_type == "markdown" else None
         if title:
             first.source = first.source[title.end() :]
-        number = f"{stem.partition('_')[0]}. " if numbered else ""  # by which the prose names a notebook
+        number = "" if is_front else f"{stem.partition('_')[0]}. "  # by which the prose names a notebook
         heading = number + title[1] if title else without_seed(stem)
         notebook.cells.insert(0, new_markdown_cell(f"# {heading}\n"))
         edit_markdown(notebook, partial(self._relinked, seed=seed_of(stem)))
-        notebook.cells[0].source += self._note(stem, execution)
+        if is_front:  # its findings are the replication's, so whatever names this run's profile comes after them
+            notebook.cells = [cell for cell in notebook.cells if not _is_set_up(cell)]
+            notebook.cells.append(new_markdown_cell(_WHERE_NEXT.format(stem) + self._note(stem, execution)))
+        else:
+            notebook.cells[0].source += self._note(stem, execution)
         return notebook
 
     def write(self) -> None:
@@ -183,7 +199,7 @@ class _Sources:
 
         manual = [f"manual-{name}" for name in dict.fromkeys([*_FIRST_IN_MANUAL, *pages]) if name in pages]
         contents = _contents("Notebooks", [*self.listed[1:], "explorer"]) + _contents("Manual", [*manual, "reference"])
-        front = self._page(self.listed[0], numbered=False)
+        front = self._page(self.listed[0], is_front=True)
         for cell in front.cells:
             cell.metadata["tags"] = ["hide-input"] if cell.cell_type == "code" else []
         front.cells.append(new_markdown_cell(contents))

@@ -2,6 +2,7 @@
 
 import re
 from html import escape
+from typing import Any
 
 from docutils import nodes
 from latex2mathml.converter import convert
@@ -15,6 +16,7 @@ smartquotes = False  # which would turn an option's -- into a dash
 toc_object_entries_show_parents = "hide"
 maximum_signature_line_length = 60
 python_use_unqualified_type_names = True
+napoleon_custom_sections = ["Returns"]  # as plain text, or the words before a colon would be taken for a type
 
 myst_enable_extensions = ["dollarmath"]
 myst_dmath_double_inline = True
@@ -26,7 +28,6 @@ nb_code_prompt_show = "Show the code"
 nb_code_prompt_hide = "Hide the code"
 nb_merge_streams = True
 nb_render_markdown_format = "myst"
-nb_render_image_options = {"scale": 100, "alt": "The figure that the code above draws"}  # a scale links to the file
 
 html_theme = "furo"
 html_title = "Sparse relational reasoning"
@@ -39,6 +40,12 @@ html_show_search_summary = False  # a page that was opened from disk may not rea
 html_math_renderer = "mathml"  # MathJax would come from the network
 
 _FUNCTION = re.compile("<mi>(ln|log|exp)</mi>")  # the converter leaves no room between such a name and its argument
+_PLAINER = {  # in a signature
+    r"~[\w.]*Array \|( [~\w.]+ \|)+ complex": "ArrayLike",  # JAX's
+    r"(~[\w.]*Buffer \| )?~[\w.]*_SupportsArray.*?_NestedSequence\[[a-z |]+\]": "ArrayLike",  # NumPy's
+    r"~[\w.]*Annotated\[(\w+), [^\]]*\]": r"\1",  # pydantic's bounds
+    "<factory>": "...",  # a dataclass's default, which Sphinx cannot parse
+}
 
 
 def _write_equation(page: HTML5Translator, node: nodes.Element) -> None:
@@ -53,6 +60,26 @@ def _write_equation(page: HTML5Translator, node: nodes.Element) -> None:
     raise nodes.SkipNode
 
 
+def _describe_figures(_app: Sphinx, page: nodes.document) -> None:
+    """Link each figure to its file, and name a notebook's figures by their sections."""
+    for number, image in enumerate(page.findall(nodes.image), start=1):
+        if not image["uri"].startswith("data:"):
+            image["scale"] = 100  # which makes the link
+        section = image.parent
+        while section.parent and not isinstance(section, nodes.section):
+            section = section.parent
+        image.setdefault("alt", f"Picture {number} of this page, under “{section[0].astext()}”")
+
+
+def _plainer_signature(*details: Any) -> tuple[str, str] | None:
+    *_, signature, returns = details
+    for pattern, plain in _PLAINER.items():
+        signature = signature and re.sub(pattern, plain, signature)
+    return (signature, returns) if signature else None
+
+
 def setup(app: Sphinx) -> None:
-    """Have the browser draw the equations itself."""
+    """Have the browser draw the equations itself, describe the figures, and tidy the signatures."""
+    app.connect("autodoc-process-signature", _plainer_signature)
+    app.connect("doctree-read", _describe_figures)
     app.add_html_math_renderer("mathml", (_write_equation, None), (_write_equation, None))

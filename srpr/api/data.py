@@ -6,13 +6,4 @@ from srpr.core.sort_of_clevr import QUESTIONS, best_guess
 from srpr.core.splits import in_split
 from srpr.data.tasks import BENCHMARKS, generate
 
-__all__ = [
-    "ASKED",
-    "BENCHMARKS",
-    "OBJECT_SETS",
-    "ObjectSet",
-    "QUESTIONS",
-    "best_guess",
-    "generate",
-    "in_split",
-]
+__all__ = [name for name in dir() if not name.startswith("_")]  # pyright: ignore[reportUnsupportedDunderAll]

@@ -9,28 +9,4 @@ from srpr.plots.style import captioned, panels
 from srpr.plots.text import say, source, table
 from srpr.plots.trees import accuracy_against_alpha, drawn_tree, nodes_against_alpha, pair_names, weight_maps
 
-__all__ = [
-    "accuracy_against_alpha",
-    "architecture",
-    "by_owner",
-    "captioned",
-    "decomposition",
-    "drawn_tree",
-    "gallery",
-    "hinton",
-    "intervals",
-    "learning",
-    "manifolds",
-    "matching",
-    "nodes_against_alpha",
-    "objects_found",
-    "over_training",
-    "pair_names",
-    "pair_table",
-    "panels",
-    "say",
-    "source",
-    "spotlight",
-    "table",
-    "weight_maps",
-]
+__all__ = [name for name in dir() if not name.startswith("_")]  # pyright: ignore[reportUnsupportedDunderAll]

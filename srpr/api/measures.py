@@ -12,34 +12,4 @@ from srpr.core.trees import AncillaryTree
 from srpr.experiments.slots import quality
 from srpr.experiments.sparsity import refitted_delta_br, relation_weights
 
-__all__ = [
-    "AncillaryTree",
-    "CueRule",
-    "Effect",
-    "FACTORS",
-    "FOUND_OVERLAP",
-    "MAX_ALPHA",
-    "Rule",
-    "all_found",
-    "collect",
-    "fg_ari",
-    "find_blob",
-    "label",
-    "large_share",
-    "linear_position",
-    "match_by_overlap",
-    "matched_slots",
-    "named_properties",
-    "observe",
-    "position_latents",
-    "probe",
-    "quality",
-    "read_out",
-    "refitted_delta_br",
-    "relation_weights",
-    "same_shape_probe",
-    "seed_means",
-    "shortcut_rows",
-    "true_centres",
-    "weakest",
-]
+__all__ = [name for name in dir() if not name.startswith("_")]  # pyright: ignore[reportUnsupportedDunderAll]

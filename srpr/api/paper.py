@@ -10,37 +10,4 @@ from srpr.reports.study import rows_of
 from srpr.reports.sweep_rows import sweep_identity, sweep_row
 from srpr.reports.table1 import CELL, CHANCE, COLUMNS, CURRICULA, LEGEND, STUCK_BELOW, as_text, grid, named, summarise
 
-__all__ = [
-    "CELL",
-    "CHANCE",
-    "COLOURS",
-    "COLUMNS",
-    "CURRICULA",
-    "Claim",
-    "Evidence",
-    "FIGURE_3",
-    "Finding",
-    "LEGEND",
-    "MEASURES",
-    "NOISE",
-    "ONE_FEATURE",
-    "STUCK_BELOW",
-    "as_text",
-    "by_prior",
-    "by_seed",
-    "extension_rows",
-    "grid",
-    "identity",
-    "learning_curves",
-    "measured",
-    "model_name",
-    "named",
-    "question_kind_rows",
-    "rows_of",
-    "scale_trees",
-    "summarise",
-    "sweep_identity",
-    "sweep_row",
-    "table1_rows",
-    "tree_scales",
-]
+__all__ = [name for name in dir() if not name.startswith("_")]  # pyright: ignore[reportUnsupportedDunderAll]

@@ -7,16 +7,4 @@ from srpr.parts.pretraining import PRETRAINING_TASKS, untrained_slots
 from srpr.parts.stages import train_network, transfer
 from srpr.settings import PROFILES, Pretraining
 
-__all__ = [
-    "JUDGED_ON",
-    "PRETRAINING_TASKS",
-    "PROFILES",
-    "Pretraining",
-    "load_slots",
-    "snapshots",
-    "stage_inputs",
-    "train_network",
-    "transfer",
-    "untrained",
-    "untrained_slots",
-]
+__all__ = [name for name in dir() if not name.startswith("_")]  # pyright: ignore[reportUnsupportedDunderAll]

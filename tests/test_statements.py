@@ -88,6 +88,8 @@ BY_HAND = {
         (Relation(), RED, CROSS),
         lambda s: np.max([least(apart(a, b) for b in crosses(s, a)) for a in reds(s)] or [np.nan]),
     ),
+    "wide": ((RED,), lambda s: least(-thing[2].imag for thing in reds(s))),  # here a size equals its object's y
+    "narrow": ((RED,), lambda s: least(thing[2].imag for thing in reds(s))),
     "line": ((RED,), lambda s: off_line(reds(s)) if len(reds(s)) > 2 else np.nan),
     "between": (
         (RED, CROSS),
@@ -107,6 +109,7 @@ BY_HAND = {
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_agrees_with_plain_loops(form):
     facts, lists = scenes(150)
+    facts = facts_of(facts.places, facts.places[..., 1], facts.kinds)
     phrases, by_hand = BY_HAND[form]
     expected = np.array([by_hand(scene) for scene in lists], float)
     assert np.nanmin(expected) < np.nanmax(expected)

@@ -48,8 +48,9 @@ class Candidate:
 class Search:
     """The truth of every test in some examples, and the conditions that can be built from them."""
 
-    def __init__(self, facts: Facts, only: Sequence[Readable] | None) -> None:
-        self.columns = columns = columns_of(facts, only, most_bits=len(facts) + _CLOSE / 2)  # a label takes a bit
+    def __init__(self, facts: Facts, only: Sequence[Readable] | None, most_bits: float) -> None:
+        most_bits = min(most_bits, len(facts) + _CLOSE / 2)  # the bare labels take about a bit each
+        self.columns = columns = columns_of(facts, only, most_bits=most_bits)
         is_truth, counts = np.flatnonzero(columns.gives == "t"), np.flatnonzero(columns.gives == "c")
         parts = [(columns.values[is_truth], columns.bits[is_truth], is_truth, np.zeros_like(is_truth))]
         values = columns.values[counts]

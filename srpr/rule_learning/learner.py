@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _PROBES = 48  # made-up pictures
 _COARSER_BITS = 5  # that a rule must save, to count several objects as one
+_FEWEST_BITS = 8  # that any rule takes
 _RIVAL = 1 / 20  # of the likeliest rule's probability, that a rival needs
 _GROUPING_NOTES = {
     "parts": "Outlines that touch count as separate objects.",
@@ -82,18 +83,16 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
             return [groupings[grouping][row * each + panel] for row in rows for panel in range(each)]
 
         # Only the labels can tell what counts as one object, so each grouping is tried.
-        best = None
+        tried = []
         for grouping in sorted(groupings, key=lambda name: name != "parts"):
-            scenes = chosen(grouping, searched)
-            vocabulary = vocabulary_of([scene.measured for scene in scenes], searched.repeat(each))
-            facts = table_of(scenes, vocabulary, concepts, panels)
-            found = find(facts, answers[searched], self.max_terms)
-            if best is None or found.bits < best[0].bits - _COARSER_BITS:
-                best = found, facts, vocabulary, grouping
-                if found.is_sure(len(searched)) and (found.rules[0].answers(facts) == answers[searched]).all():
-                    break
-        assert best is not None
-        found, facts, vocabulary, grouping = best
+            to_beat = tried[-1][0].bits - _COARSER_BITS if tried else np.inf
+            if to_beat > _FEWEST_BITS:
+                scenes = chosen(grouping, searched)
+                vocabulary = vocabulary_of([scene.measured for scene in scenes], searched.repeat(each))
+                facts = table_of(scenes, vocabulary, concepts, panels)
+                found = find(facts, answers[searched], self.max_terms, most_bits=to_beat)
+                tried += [(found, facts, vocabulary, grouping)] if found.bits < to_beat else []
+        found, facts, vocabulary, grouping = tried[-1]
         if len(searched) < len(kept):
             facts = table_of(chosen(grouping, kept), vocabulary, concepts, panels)
             found = find(facts, answers[kept], self.max_terms, found)
@@ -116,7 +115,7 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
         Args:
             X: as for `fit`, of any size.
         """
-        _, facts = self._read(read_pixels(X)[0])
+        _, facts = self._read(X)
         answers = self.rule_.answers(facts)
         return answers if self._has_panels else self.classes_[answers]
 
@@ -128,7 +127,7 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
         Args:
             X: as for `fit`, of any size.
         """
-        _, facts = self._read(read_pixels(X)[0])
+        _, facts = self._read(X)
         chances = self._votes(facts) if self.rule_.terms else self.rule_.chances(facts)
         chances[np.arange(len(chances)), self.rule_.answers(facts)] = chances.max(1) + 1e-9
         return chances / chances.sum(1, keepdims=True)
@@ -139,7 +138,7 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
         Args:
             pictures: as for `fit`, with no labels.
         """
-        _, facts = self._read(read_pixels(pictures)[0])
+        _, facts = self._read(pictures)
         return np.argsort(-entropy(self._votes(facts), axis=1), kind="stable")
 
     def score(self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> float:  # noqa: N803
@@ -175,8 +174,9 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
             if not (isinstance(name, str) and name.strip() and callable(concept) and objects_taken(concept) in (1, 2)):
                 raise SrprError(f"The concept {name!r} must be named in words, and be a function of one object or two.")
 
-    def _read(self, pictures: Pictures) -> tuple[list[Scene], Facts]:
+    def _read(self, data: Any) -> tuple[list[Scene], Facts]:
         check_is_fitted(self)
+        pictures, _ = read_pixels(data)
         if self._has_panels != has_panels(pictures):
             wanted = "problems of several panels" if self._has_panels else "single pictures"
             raise SrprError(

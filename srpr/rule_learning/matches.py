@@ -33,6 +33,7 @@ class Match:
     subject: str
     counterpart: str
     name: str  # of the measure
+    gives = "measure"
 
     @property
     def unit(self) -> Unit:

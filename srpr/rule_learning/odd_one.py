@@ -87,9 +87,9 @@ class OddOne:
 class OddSearch:
     """How each panel of some problems stands out in each column: apart in a term or a match, or high in a term."""
 
-    def __init__(self, facts: Facts, only: Sequence[Readable | Match] | None) -> None:
+    def __init__(self, facts: Facts, only: Sequence[Readable | Match] | None, most_bits: float) -> None:
         read = None if only is None else [term for term in only if not isinstance(term, Match)]
-        self.facts, self.columns = facts, columns_of(facts, read, _FORMS, _LONGEST_STATEMENT)
+        self.facts, self.columns = facts, columns_of(facts, read, _FORMS, min(most_bits, _LONGEST_STATEMENT))
         matches = facts.numbers["matches"] / _MATCH_GRAINS
         panels = matches.shape[1]
         grains = np.ascontiguousarray(self.columns.values.T / self.columns.grains, np.float32)

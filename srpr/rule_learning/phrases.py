@@ -23,6 +23,7 @@ _LINK_BITS |= dict.fromkeys(["is straight above", "is the farthest from"], 4)
 _OTHER_LINK_BITS = 1.3  # such as "touches", which catches the eye wherever it holds
 _LIKENESS_BITS = {"colour": 1, "shape": 1, "shade": 2, "oriented shape": 2}
 _DIFFERENT_BITS = 0.7
+_TIES = 0.25  # the share of scenes in which several objects may earn a superlative
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,12 @@ def _nouns(facts: Facts) -> list[Noun]:
         for rank, noun in product(facts.ranks, single)
         if all(each.attribute in _MAIN for each in noun.properties)
     ]
-    return single + denied + double + ranked
+    return single + denied + double + [noun for noun in ranked if _seldom_ties(noun, facts)]
+
+
+def _seldom_ties(noun: Noun, facts: Facts) -> bool:
+    """One speaks of "the largest" only where there usually is just one. Two objects are the outermost."""
+    return bool((noun.of(facts).sum(1) > (2 if noun.rank == "outermost" else 1)).mean() <= _TIES)
 
 
 def _likenesses(facts: Facts) -> list[Relation]:

@@ -99,7 +99,11 @@ def _value(term: Readable | Match, facts: Facts) -> str:
     value = float(term.values(facts)[0])
     if isinstance(term, Statement) and term.gives == "truth":
         return "yes" if value else "no"
-    return "missing" if np.isnan(value) else f"{round(value, 1):g}{term.unit.suffix}"
+    return (
+        "missing"
+        if np.isnan(value)
+        else f"{round(abs(value) if term.gives == 'length' else value, 1):g}{term.unit.suffix}"
+    )
 
 
 def _marks(term: Readable | Match, scene: Measured, facts: Facts) -> Marks:

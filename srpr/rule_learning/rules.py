@@ -59,10 +59,6 @@ class Found:
     def bits(self) -> float:
         return min(rule.bits for rule in self.rules)
 
-    def is_sure(self, examples: int) -> bool:
-        """Whether the best rule saves so many bits over guessing that it cannot be luck."""
-        return self.rules[-1].bits - self.bits > _SURE_BITS + np.log2(examples)
-
 
 def learn(facts: Facts, labels: Labels, classes: Sequence[object], max_terms: int = 3) -> list[Rule]:
     """The rule for some scenes whose objects are known, followed by its rivals.
@@ -87,10 +83,12 @@ def searched_rows(labels: Labels, pictures_each: int = 1) -> Int[np.ndarray, " s
     return np.sort(np.argsort(turns, kind="stable")[: _SEARCHED // pictures_each])
 
 
-def find(facts: Facts, labels: Labels, max_terms: int, earlier: Found | None = None) -> Found:
-    """Search everything, or only what the rules of an earlier search read."""
+def find(
+    facts: Facts, labels: Labels, max_terms: int, earlier: Found | None = None, most_bits: float = np.inf
+) -> Found:
+    """Search every term and each statement of up to so many bits, or only what an earlier search's rules read."""
     only = list(dict.fromkeys(term for rule in earlier.rules for term in rule.terms)) if earlier else None
-    search = (OddSearch if "matches" in facts.numbers else Search)(facts, only)
+    search = (OddSearch if "matches" in facts.numbers else Search)(facts, only, most_bits)
     return Found(search, search.rules(labels, max_terms))
 
 
@@ -143,6 +141,6 @@ def weigh(
 
 
 def _beats_chance(found: Found, labels: Labels) -> bool:
-    if found.is_sure(len(labels)):
+    if found.rules[-1].bits - found.bits > _SURE_BITS + np.log2(len(labels)):
         return True
     return len(labels) <= _SHUFFLED_UP_TO and found.search.luck(found.rules[0], labels, _SHUFFLES) < _LUCK  # pyright: ignore

@@ -12,7 +12,8 @@ from srpr.rule_learning.silhouettes import TURNS, silhouette_of, unlikeness
 
 _RADIUS = 60  # pixels, at which they are drawn
 _COMMON = ("circle", "square", "triangle")
-_BLUR = 1.0  # over the square of an object's length in pixels: how much better a rare shape must fit than a common one
+_COARSE = 1.5  # over an object's length in pixels: the unlikeness that its pixels may cause
+_RARE = 2 / 3  # of that, which counts against a rare shape, so that a small circle is no hexagon
 
 Silhouettes = Float[np.ndarray, "shapes rings angles"]
 
@@ -62,8 +63,13 @@ def named_shapes() -> tuple[Silhouettes, tuple[str, ...]]:
 
 def unlike(objects: Sequence[Object], silhouettes: Silhouettes) -> Float[np.ndarray, "k shapes turns"]:
     """How unlike each object is to each shape at each turn."""
-    own = np.array([found.silhouette for found in objects]).reshape(-1, *silhouettes.shape[1:])
-    return unlikeness(own.astype(np.float32), mirrored=False, others=silhouettes.astype(np.float32))
+    own = np.array([found.silhouette for found in objects], np.float32).reshape(-1, *silhouettes.shape[1:])
+    return unlikeness(own, mirrored=False, others=silhouettes.astype(np.float32))
+
+
+def within(limit: float, objects: Sequence[Object]) -> Float[np.ndarray, " k"]:
+    """A limit on unlikeness, widened for objects whose pixels are coarse."""
+    return np.hypot(limit, _COARSE / np.array([found.length for found in objects]))
 
 
 def nearest_shapes(
@@ -74,9 +80,7 @@ def nearest_shapes(
         return [""] * len(objects), np.zeros(len(objects))
     at_each_turn = unlike(objects, silhouettes)
     least = at_each_turn.min(-1)
-    blur = _BLUR / np.array([found.length for found in objects])[:, None] ** 2
-    best = (least**2 + blur * ~np.isin(names, _COMMON)).argmin(1)
-    rows = np.arange(len(objects))
-    fits = least[rows, best] ** 2 < limit**2 + blur[:, 0]
-    words = [names[shape] if is_near else "" for shape, is_near in zip(best, fits, strict=True)]
-    return words, at_each_turn[rows, best].argmin(-1) * 360 / TURNS
+    handicaps = _RARE * np.outer(within(0, objects), ~np.isin(names, _COMMON))
+    chosen = np.arange(len(objects)), np.hypot(least, handicaps).argmin(1)
+    words = np.where(least[chosen] < within(limit, objects), np.array(names)[chosen[1]], "")
+    return words.tolist(), at_each_turn[chosen].argmin(-1) * 360 / TURNS

@@ -27,7 +27,11 @@ def words_of(statement: Statement, amount: Amount | None) -> str:
     nouns = [phrase for phrase in statement.phrases if isinstance(phrase, Noun)] or [Noun()]
     relations = [phrase for phrase in statement.phrases if isinstance(phrase, Relation)] or [Relation()]
     x, y, relation = nouns[0], nouns[-1], relations[0]
-    if statement.form in ("some some", "near", "close") and x == Noun() and relation.link in ("", "touches"):
+    if (
+        statement.form in ("some some", "near", "close")
+        and x == Noun()
+        and relation.link in ("", "touches", "is identical to")
+    ):
         x, y = y, x  # the relation is mutual, so the noun that says more can lead
     is_one = amount is not None and amount.number == 1 and amount.way != "even"
     is_other = y in (x, Noun()) and not y.rank
@@ -53,7 +57,7 @@ def words_of(statement: Statement, amount: Amount | None) -> str:
         "be": "is" if is_one or amount == Amount("even") else "are",
         "pairs": "pair" if is_one else "pairs",
         "amount": _amount(amount) if form.gives == "count" else "",
-        "limit": f"{amount.number:g}{LENGTH.suffix}" if amount else "so many percent",
+        "limit": f"{abs(amount.number):g}{LENGTH.suffix}" if amount else "so many percent",
     }
     is_mutual = form.mutual and x == y and not relation.link
     words = (form.mutual if is_mutual else form.words).format(**fields)

@@ -78,6 +78,11 @@ def _near(how: np.ufunc, between: str, facts: Facts, provisos: Relations, xs: No
     return np.where(np.isinf(lengths), np.nan, lengths)
 
 
+def _least_width(sign: int, facts: Facts, xs: Nouns) -> Values:
+    """The width of the narrowest X. With a sign of -1, it is that of the widest, negated."""
+    return _among(np.fmin, sign * facts.ranks.get("widest", facts.ranks["largest"])[:, None], xs)
+
+
 def _from_middle(facts: Facts, xs: Nouns) -> Shaped[np.ndarray, "n nouns k"]:
     """Each X's offset from the middle of the Xs, as a complex number."""
     points = np.nan_to_num(facts.places) @ np.array([1, 1j], np.complex64)
@@ -171,6 +176,8 @@ FORMS = {
     ),
     "close": Form("{an_x} is close to {a_y}{of}" + _EDGES, partial(_near, np.fmin, "edges"), _NEAR, "length", 4.5),
     "all near": Form("{every_x} is near {a_y}{of}" + _CENTRES, partial(_near, np.fmax, "centres"), _NEAR, "length", 6),
+    "wide": Form("{an_x} is at least {limit} across", partial(_least_width, -1), ("sort",), "length", 5.5),
+    "narrow": Form("{an_x} is at most {limit} across", partial(_least_width, 1), ("sort",), "length", 6),
     "line": Form("the {xs} lie in a line (to within {limit})", _off_line, ("sort",), "length", 4.5),
     "between": Form(
         "{an_x} lies between two {ys} (a detour of at most {limit})", _off_between, ("noun", "sort"), "length", 5.5,

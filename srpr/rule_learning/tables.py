@@ -109,7 +109,7 @@ def table_of(scenes: Sequence[Scene], vocabulary: Vocabulary, concepts: Concepts
         "size": padded([percent_apart(scene.own[vocabulary.size]) < SAME * PERCENT.grain for scene in measured], False),
         "fill": facts.same["fill"],
     }
-    verbs = {"touches": "touches", "lies inside": "inside", "contains": "contains", "is a copy of": "looks"}
+    verbs = {"touches": "touches", "lies inside": "inside", "contains": "contains", "is identical to": "looks"}
     links, kinds = facts.links | {verb: related(name) for verb, name in verbs.items()}, dict(facts.kinds)
     for name, concept in concepts.items():
         if objects_taken(concept) == 1:

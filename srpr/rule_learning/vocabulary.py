@@ -11,7 +11,7 @@ from jaxtyping import Float, Int
 
 from srpr.rule_learning.measures import Measured
 from srpr.rule_learning.objects import Object
-from srpr.rule_learning.shapes import Silhouettes, named_shapes, nearest_shapes, unlike
+from srpr.rule_learning.shapes import Silhouettes, named_shapes, nearest_shapes, unlike, within
 
 _HUES = {
     15: "red",
@@ -28,7 +28,7 @@ _WHEN_PALE = {"red": "pink", "magenta": "pink"}
 _ONE_COLOUR = 0.15  # the most by which a channel of an object's colour differs from that of its kind
 _ONE_SHAPE = 0.13  # the most by which an object's silhouette is unlike that of its kind
 _NEARLY_SHAPE = 0.17  # a kind that is as little unlike a named shape takes its name
-_RECURS = 0.03  # the share of the objects that a kind needs, and it needs three
+_RECURS = 0.04  # the share of the objects that a kind needs, and it needs three
 _MOSTLY = 0.7  # the share of the objects that must be of recurring shapes, for shapes to have names
 _STUDIED = 400  # objects
 _COMPARED = 64  # objects of no named shape
@@ -117,7 +117,8 @@ def _shapes(studied: list[tuple[int, Object]], fewest: float) -> tuple[Silhouett
         return silhouettes, names, {}
     objects = [found for _, found in unnamed]
     own = np.array([found.silhouette for found in objects])
-    alike = np.minimum(unlike(objects, own), unlike(objects, own[..., ::-1])).min(-1) < _ONE_SHAPE
+    least = np.minimum(unlike(objects, own), unlike(objects, own[..., ::-1])).min(-1)
+    alike = least < within(_ONE_SHAPE, objects)
     numbers = np.array([number for number, _ in unnamed])
     alike &= (numbers[:, None] != numbers) | np.eye(len(numbers), dtype=bool)  # twins in one picture make no kind
     notes, letters, learned = {}, iter(ascii_uppercase), {}

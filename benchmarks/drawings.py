@@ -140,6 +140,13 @@ def three_red(style: Style, rng: np.random.Generator) -> Scene:
     return red + [replace(thing, colour=str(rng.choice(["green", "blue"]))) for thing in others]
 
 
+def often_plain(style: Style, rng: np.random.Generator) -> Scene:
+    """As `scattered`, but often with no red object or no triangle, so that pictures with neither are common."""
+    colours = {name: rgb for name, rgb in style.colours.items() if name != "red" or rng.random() < 0.7}
+    shapes = tuple(shape for shape in style.shapes if shape != "triangle" or rng.random() < 0.7)
+    return scattered(replace(style, colours=colours, shapes=shapes), rng)
+
+
 def _off_line(things: Scene) -> float:
     places = np.array([[thing.x, thing.y] for thing in things])
     return float(np.linalg.svd(places - places.mean(0))[1][-1])
@@ -188,7 +195,7 @@ IN_VIEW = {
     ),
     "the red ones lie in a line": Problem(lambda s: _off_line(_all(s, "red")) < 1, PLAIN, three_red),
     "a red object or a triangle, but not both": Problem(
-        lambda s: bool(_all(s, "red")) != bool(_all(s, "triangle")), PLAIN
+        lambda s: bool(_all(s, "red")) != bool(_all(s, "triangle")), PLAIN, often_plain
     ),
     "a red triangle": Problem(lambda s: _all(s, "red", "triangle"), PLAIN),
     "more red than blue": Problem(lambda s: len(_all(s, "red")) > len(_all(s, "blue")), PLAIN),

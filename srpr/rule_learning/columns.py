@@ -16,6 +16,7 @@ from srpr.rule_learning.terms import TERMS, Term
 _PLAINEST = 24  # phrases of a slot. The others are elaborate
 _IN_LONG_FORMS = 88  # phrases of a slot that a form of three slots tries
 _MOST_BITS = {"truth": 25, "count": 19, "length": 18}
+_UNIVERSAL = ("every some", "some every", "every every")
 _FITS = ("line", "between", "hub", "mirror", "lake")  # forms whose length is how far the objects miss a pattern
 _LOOSEST = 12  # percent of the picture. Objects that miss a pattern by more do not have it
 _TERM_BITS = np.array([term.bits for term in TERMS])
@@ -99,6 +100,9 @@ def _everything(facts: Facts, forms: Iterable[str], most_bits: float) -> Iterato
             bits[bits > min(most_bits, _MOST_BITS[form.gives])] = np.inf
             if np.isfinite(bits[0]):
                 block, values = Block(name, slots), form.values(facts, slots).reshape(len(facts), -1)
+                if name in _UNIVERSAL:  # "every" must be true of something, and not only for want of objects
+                    is_met = FORMS["some some"].values(facts, slots).reshape(values.shape)
+                    bits[(values & is_met).sum(0) < 2] = np.inf
                 yield block, np.minimum(values, _LOOSEST) if name in _FITS else values, bits, block[0].unit.grain
     if "terms" in facts.numbers:
         yield TERMS, facts.numbers["terms"], _TERM_BITS, _TERM_GRAINS

@@ -15,7 +15,7 @@ from jaxtyping import Float, Shaped, UInt8
 from srpr.checks.errors import SrprError
 from srpr.rule_learning.facts import Facts, facts_of
 from srpr.rule_learning.matches import mismatches_of
-from srpr.rule_learning.measures import PERCENT, SAME, Measured, measure, percent_apart
+from srpr.rule_learning.measures import LIKENESS, PERCENT, SAME, Measured, measure, percent_apart
 from srpr.rule_learning.objects import GROUPINGS, MAX_OBJECTS, Object, Picture, find_groupings, without_frame
 from srpr.rule_learning.terms import values_of
 from srpr.rule_learning.vocabulary import Vocabulary
@@ -101,11 +101,13 @@ def table_of(scenes: Sequence[Scene], vocabulary: Vocabulary, concepts: Concepts
     kinds = {attribute: padded([each[attribute] for each in words], "") for attribute in words[0]}
     facts = facts_of(np.stack([own("x"), own("y")], axis=-1), own("size"), kinds)
     has_word = kinds["shape"] != ""
+    same_shape = np.where(has_word[:, None] & has_word[:, :, None], facts.same["shape"], related("any_way"))
+    unturned = padded([scene.pairs["shape"] < scene.pairs["any_way"] + LIKENESS.grain for scene in measured], False)
     same = {
         "colour": facts.same["colour"] | related("colour"),
         "shade": related("colour"),
-        "shape": np.where(has_word[:, None] & has_word[:, :, None], facts.same["shape"], related("any_way")),
-        "oriented shape": related("shape"),
+        "shape": same_shape,
+        "oriented shape": same_shape & unturned,
         "size": padded([percent_apart(scene.own[vocabulary.size]) < SAME * PERCENT.grain for scene in measured], False),
         "fill": facts.same["fill"],
     }

@@ -15,11 +15,12 @@ from jaxtyping import Float, Shaped, UInt8
 from srpr.checks.errors import SrprError
 from srpr.rule_learning.facts import Facts, facts_of
 from srpr.rule_learning.matches import mismatches_of
-from srpr.rule_learning.measures import LIKENESS, PERCENT, SAME, Measured, measure, percent_apart
+from srpr.rule_learning.measures import PERCENT, SAME, Measured, measure, percent_apart
 from srpr.rule_learning.objects import GROUPINGS, MAX_OBJECTS, Object, Picture, find_groupings, without_frame
 from srpr.rule_learning.terms import values_of
 from srpr.rule_learning.vocabulary import Vocabulary
 
+_TURNED = 14  # the difference in shape that a turn or a mirror must add, to count as one
 _KEPT = 1000  # of the latest pictures, since cross-validation reads each many times
 
 Pictures = UInt8[np.ndarray, "n *panels height width 3"]
@@ -102,7 +103,7 @@ def table_of(scenes: Sequence[Scene], vocabulary: Vocabulary, concepts: Concepts
     facts = facts_of(np.stack([own("x"), own("y")], axis=-1), own("size"), kinds)
     has_word = kinds["shape"] != ""
     same_shape = np.where(has_word[:, None] & has_word[:, :, None], facts.same["shape"], related("any_way"))
-    unturned = padded([scene.pairs["shape"] < scene.pairs["any_way"] + LIKENESS.grain for scene in measured], False)
+    unturned = padded([each.pairs["shape"] < np.hypot(each.pairs["any_way"], _TURNED) for each in measured], False)
     same = {
         "colour": facts.same["colour"] | related("colour"),
         "shade": related("colour"),

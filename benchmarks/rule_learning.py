@@ -13,10 +13,11 @@ import pandas as pd
 from jaxtyping import UInt8
 
 import srpr
+from benchmarks.drawings import IN_VIEW
 
 SIDE = 128
 PANELS = 4
-CASES = [("classes", 20), ("no rule", 20), ("odd one", 20 * PANELS), ("classes", 5000), ("odd one", 5000)]
+CASES = [("logic", 40), ("outlines", 40), ("no rule", 40), ("odd one", 40), ("logic", 5000), ("odd one", 5000)]
 
 
 def picture(rng: np.random.Generator, has_twins: bool) -> UInt8[np.ndarray, "side side 3"]:
@@ -37,9 +38,11 @@ def measure(kind: str, pictures: int) -> dict[str, object]:
     if kind == "odd one":
         labels = rng.integers(PANELS, size=pictures // PANELS)
         images = np.array([[picture(rng, panel != odd) for panel in range(PANELS)] for odd in labels])
+    elif kind == "logic":
+        images, labels = IN_VIEW["a red object is left of every blue one"].examples(pictures, seed=0)
     else:
         labels = np.arange(pictures) % 2
-        images = np.array([picture(rng, kind == "classes" and label == 1) for label in labels])
+        images = np.array([picture(rng, kind == "outlines" and label == 1) for label in labels])
     learner = srpr.RuleLearner()
     start = time.process_time()
     with warnings.catch_warnings(action="ignore", category=srpr.SrprWarning):

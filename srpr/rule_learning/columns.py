@@ -81,8 +81,8 @@ def columns_of(
         sources = np.stack([np.full_like(kept, len(blocks)), kept], axis=1)
         parts.append((values.T[varies], bits[kept], np.broadcast_to(grains, bits.shape)[kept], gives, sources))
         blocks.append(block)
-    values, *others = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return Columns(values.astype(np.float32), *others, blocks)
+    values, *others = zip(*parts, strict=True)
+    return Columns(np.concatenate(values, dtype=np.float32), *map(np.concatenate, others), blocks=blocks)
 
 
 def _everything(facts: Facts, forms: Iterable[str], most_bits: float) -> Iterator[tuple]:

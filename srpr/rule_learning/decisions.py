@@ -52,7 +52,7 @@ class Search:
         most_bits = min(most_bits, len(facts) + _CLOSE / 2)  # the bare labels take about a bit each
         self.columns = columns = columns_of(facts, only, most_bits=most_bits)
         is_truth, counts = np.flatnonzero(columns.gives == "t"), np.flatnonzero(columns.gives == "c")
-        parts = [(columns.values[is_truth], columns.bits[is_truth], is_truth, np.zeros_like(is_truth))]
+        parts = [((columns.values > 0)[is_truth], columns.bits[is_truth], is_truth, np.zeros_like(is_truth))]
         values = columns.values[counts]
         for number, (amount, bits) in enumerate(_AMOUNT_BITS.items()):
             truths = amount.holds(values)
@@ -60,7 +60,8 @@ class Search:
             parts.append(
                 (truths[varies], columns.bits[counts[varies]] + bits, counts[varies], np.full(varies.sum(), number))
             )
-        self.truths, self.bits, self.sources, self.amounts = map(np.concatenate, zip(*parts, strict=True))
+        truths, self.bits, self.sources, self.amounts = map(np.concatenate, zip(*parts, strict=True))
+        self.truths = truths.astype(np.float32)
         measured = np.flatnonzero((columns.gives == "l") | (columns.gives == "m"))
         measured = measured[np.argsort(columns.bits[measured], kind="stable")]
         self.measured = measured[_distinct(np.nan_to_num(columns.values[measured], nan=-1))]

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PROBES = 48  # made-up pictures
-_COARSER_BITS = 5  # that a rule must save, to count several objects as one
+_UNUSUAL_BITS = 5  # that a rule must save, to group the objects in a less usual way
 _FEWEST_BITS = 8  # that any rule takes
 _RIVAL = 1 / 20  # of the likeliest rule's probability, that a rival needs
 _GROUPING_NOTES = {
@@ -84,8 +84,8 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
 
         # Only the labels can tell what counts as one object, so each grouping is tried.
         tried = []
-        for grouping in sorted(groupings, key=lambda name: name != "parts"):
-            to_beat = tried[-1][0].bits - _COARSER_BITS if tried else np.inf
+        for grouping in groupings:
+            to_beat = tried[-1][0].bits - _UNUSUAL_BITS if tried else np.inf
             if to_beat > _FEWEST_BITS:
                 scenes = chosen(grouping, searched)
                 vocabulary = vocabulary_of([scene.measured for scene in scenes], searched.repeat(each))

@@ -23,6 +23,7 @@ _LINK_BITS |= dict.fromkeys(["is straight above", "is the farthest from"], 4)
 _OTHER_LINK_BITS = 1.3  # such as "touches", which catches the eye wherever it holds
 _LIKENESS_BITS = {"colour": 1, "shape": 1, "shade": 2, "oriented shape": 2}
 _DIFFERENT_BITS = 0.7
+_NAMELESS_BITS = 2  # where no shape recurs, two objects are sooner called identical than said to share a shape
 _TELLING = 0.95  # a stricter likeness adds nothing, if it holds for this share of the pairs that have the looser
 _TIES = 0.25  # the share of scenes in which several objects may earn a superlative
 
@@ -135,6 +136,8 @@ def _likenesses(facts: Facts) -> list[Relation]:
     single = {}
     for attribute, same in facts.same.items():
         bits = _LIKENESS_BITS.get(attribute, _OTHER_ATTRIBUTE_BITS + 0.5)
+        if attribute.endswith("shape") and not (facts.kinds["shape"] != "").any():
+            bits += _NAMELESS_BITS
         among = facts.pairs & facts.same.get(_FINER.get(attribute, ""), True)
         if (same & among).sum() < (_TELLING if attribute in _FINER else 1) * among.sum():
             differ = Relation(different=(attribute,), bits=bits + _DIFFERENT_BITS)

@@ -21,6 +21,7 @@ from srpr.rule_learning.terms import values_of
 from srpr.rule_learning.vocabulary import Vocabulary
 
 _TURNED = 14  # the difference in shape that a turn or a mirror must add, to count as one
+_OFTEN = 0.05  # of the pictures
 _KEPT = 1000  # of the latest pictures, since cross-validation reads each many times
 
 Pictures = UInt8[np.ndarray, "n *panels height width 3"]
@@ -45,7 +46,10 @@ class Scene:
 
 
 def scenes_of(pictures: Pictures, groupings: Sequence[str] = GROUPINGS) -> dict[str, list[Scene]]:
-    """Each picture's or panel's objects, under each of some groupings that can read them all and that adds anything."""
+    """Each picture's or panel's objects, under each of some groupings that can read them all and that adds anything.
+
+    The most usual grouping comes first. That is "parts" where outlines often touch, since they are then meant to.
+    """
     found, refused = [], {}
     for number, picture in enumerate(pictures.reshape(-1, *pictures.shape[-3:])):
         try:
@@ -62,6 +66,8 @@ def scenes_of(pictures: Pictures, groupings: Sequence[str] = GROUPINGS) -> dict[
     for grouping in groupings:
         if (listed := [each[grouping] for each in found]) not in scenes.values():
             scenes[grouping] = listed
+    if {"shapes", "parts"} <= scenes.keys() and np.mean([each["shapes"] != each["parts"] for each in found]) > _OFTEN:
+        return {"parts": scenes["parts"]} | scenes
     return scenes
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -96,9 +95,9 @@ def _everything(facts: Facts, forms: Iterable[str], most_bits: float) -> Iterato
             slots = tuple(tier[is_elaborate] for tier, is_elaborate in zip(tiers, are_elaborate, strict=True))
             if sum(are_elaborate) > form.elaborate or not all(slots):
                 continue
-            bits = form.bits + reduce(np.add.outer, [np.array([each.bits for each in slot]) for slot in slots]).ravel()
+            bits = form.costs(slots).ravel()
             bits[bits > min(most_bits, _MOST_BITS[form.gives])] = np.inf
-            if np.isfinite(bits[0]):
+            if np.isfinite(bits).any():
                 block, values = Block(name, slots), form.values(facts, slots).reshape(len(facts), -1)
                 if name in _UNIVERSAL:  # "every" must be true of something, and not only for want of objects
                     is_met = FORMS["some some"].values(facts, slots).reshape(values.shape)

@@ -6,16 +6,17 @@ relations as (scenes, relations, objects, objects). It gives one value for each 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal
+from functools import partial, reduce
+from typing import Literal, cast
 
 import numpy as np
 from jaxtyping import Float, Shaped
 
 from srpr.rule_learning.facts import Facts
 from srpr.rule_learning.measures import COUNT, LENGTH, Unit
-from srpr.rule_learning.phrases import Phrase
+from srpr.rule_learning.phrases import Noun, Phrase, Relation
 
+_EXPECTED_BITS = 2.5
 _PAIRS_AT_ONCE = 20_000  # of objects, over all the scenes of a batch
 
 Nouns = Float[np.ndarray, "n _nouns k"]
@@ -132,6 +133,22 @@ class Form:
     mutual: str = ""  # the words, if its two nouns are one and no verb links them
     elaborate: int = 1  # how many of its slots may hold a phrase that is not among the plainest
 
+    def costs(self, slots: Sequence[Sequence[Phrase]]) -> Float[np.ndarray, "*slots"]:
+        """The bits of each way to fill its slots with these phrases. They are infinite for what nobody would say."""
+        bits = self.bits + reduce(np.add.outer, [np.array([each.bits for each in slot]) for slot in slots])
+        if len(slots) == 3:
+            relations, xs, ys = cast(tuple[Sequence[Relation], Sequence[Noun], Sequence[Noun]], slots)
+            # After one superlative, such as "the highest object", a second is expected.
+            is_expected = np.outer([x.rank != "" for x in xs], [y.rank != "" and not y.properties for y in ys])
+            bits -= is_expected * (np.array([y.bits for y in ys]) - _EXPECTED_BITS)
+            says_of = [
+                bool(each.same or each.different) and (each.link != "" or self.gives == "length") for each in relations
+            ]
+            bits[np.ix_(says_of, range(len(xs)), [y.rank != "" for y in ys])] = (
+                np.inf
+            )  # "the highest of the same shape"
+        return bits
+
     def values(self, facts: Facts, slots: Sequence[Sequence[Phrase]]) -> Values:
         """Its value in each scene, for each way to fill its slots with these phrases."""
         filled = [np.stack([phrase.of(facts) for phrase in slot], axis=1) for slot in slots]
@@ -215,7 +232,7 @@ class Statement:
 
     @property
     def bits(self) -> float:
-        return FORMS[self.form].bits + sum(phrase.bits for phrase in self.phrases)
+        return FORMS[self.form].costs([[phrase] for phrase in self.phrases]).item()
 
     def values(self, facts: Facts) -> Float[np.ndarray, " n"]:
         return FORMS[self.form].values(facts, [[phrase] for phrase in self.phrases]).ravel().astype(np.float32)

@@ -4,7 +4,7 @@ import hashlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from threading import Lock
 
@@ -86,6 +86,11 @@ def _groupings(picture: Picture) -> dict[str, Scene]:
     return {grouping: scenes[id(objects)] for grouping, objects in groupings.items()}
 
 
+@lru_cache(_KEPT // 4)
+def _mismatches(panels: tuple[Scene, ...]) -> Float[np.ndarray, "panels panels matches"]:
+    return mismatches_of([panel.measured for panel in panels])
+
+
 def table_of(scenes: Sequence[Scene], vocabulary: Vocabulary, concepts: Concepts, panels: int = 0) -> Facts:
     """All that is true of some scenes. If they are panels, each problem's follow each other."""
     measured = [scene.measured for scene in scenes]
@@ -133,8 +138,8 @@ def table_of(scenes: Sequence[Scene], vocabulary: Vocabulary, concepts: Concepts
             links[name if name.split()[0].endswith("s") else f"is {name}"] = padded(square, False)
     numbers = {"terms": np.array([scene.terms for scene in scenes])}
     if panels:
-        problems = [measured[start : start + panels] for start in range(0, len(scenes), panels)]
-        numbers["matches"] = np.concatenate([mismatches_of(problem) for problem in problems])
+        problems = [tuple(scenes[start : start + panels]) for start in range(0, len(scenes), panels)]
+        numbers["matches"] = np.concatenate([_mismatches(problem) for problem in problems])
     ranks = facts.ranks | {"widest": own("length"), "narrowest": -own("length")}
     gaps = padded([scene.pairs["gap"] for scene in measured], np.float32(np.nan))
     return replace(facts, ranks=ranks, kinds=kinds, same=same, links=links, gaps=gaps, numbers=numbers)

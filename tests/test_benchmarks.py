@@ -32,6 +32,7 @@ def test_flops_are_counted_forward_and_backward():
     assert timed.matmul_flops() == 2 * products * timed.schedule.batch_size
 
 
+@pytest.mark.slow
 def test_side_by_side_counts_the_memory_of_a_checkouts_workers(tmp_path):
     (tmp_path / "srpr").mkdir()
     (tmp_path / "srpr" / "__init__.py").touch()
@@ -44,6 +45,7 @@ def test_side_by_side_counts_the_memory_of_a_checkouts_workers(tmp_path):
         cold_job(tmp_path, ["nothing"])
 
 
+@pytest.mark.slow
 def test_run_all_gives_a_notebook_its_own_folder_and_caches_and_stops_at_an_error(tmp_path):
     parameters = nbformat.v4.new_code_cell('out = ""', metadata={"tags": ["parameters"]})
     code = f"import os\nassert {str(tmp_path)!r} in out and {str(tmp_path)!r} in os.environ['XDG_CACHE_HOME']"

@@ -60,6 +60,7 @@ def test_an_extension_that_does_not_fit_is_refused(fields, message):
         srpr.Experiment(**fields)
 
 
+@pytest.mark.slow
 def test_extensions_combine_train_and_load_again(tmp_path):
     switches = dict.fromkeys(("null_slot", "bypass", "weak_supervision", "relation_mask", "truth_values"), True)
     experiment = srpr.Experiment(**SLOTS, **switches, profile="smoke", attention="gumbel", penalty="l1", strength=0.1)

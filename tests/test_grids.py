@@ -94,6 +94,7 @@ def test_a_stored_run_is_listed_and_opens_as_its_experiment(table, out):
         srpr.load(out)
 
 
+@pytest.mark.slow
 def test_workers_take_a_notebooks_classes_and_one_failure_loses_nothing(tmp_path):
     done = subprocess.run([sys.executable, "-c", NOTEBOOK, tmp_path], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
@@ -114,6 +115,7 @@ class Scaled(eqx.Module):
 ONE_STAGE = GT | {"benchmark": "between"}
 
 
+@pytest.mark.slow
 def test_a_module_that_was_edited_and_not_reloaded_runs_in_the_caller(tmp_path, monkeypatch, capsys):
     (tmp_path / "edited_later.py").write_text(MODULE)
     monkeypatch.syspath_prepend(tmp_path)
@@ -127,6 +129,7 @@ def test_a_module_that_was_edited_and_not_reloaded_runs_in_the_caller(tmp_path, 
 
 
 @pytest.mark.parametrize("fault", ["packing", "unpacking"])
+@pytest.mark.slow
 def test_what_cannot_be_sent_runs_in_the_caller(tmp_path, capsys, fault):
     class Penalty:
         def __call__(self, weights):
@@ -153,6 +156,7 @@ def test_a_notebooks_class_arrives_with_its_post_init():
     assert done.stdout == b"6.0 15.0\n", done.stderr
 
 
+@pytest.mark.slow
 def test_a_notebooks_init_var_and_custom_vjp_train_as_they_do_in_one_process(tmp_path):
     @jax.custom_vjp
     def backwards(values):
@@ -187,6 +191,7 @@ def test_a_notebooks_init_var_and_custom_vjp_train_as_they_do_in_one_process(tmp
     assert not table["folder"][0].endswith(grid[0].digest)
 
 
+@pytest.mark.slow
 def test_a_second_call_on_one_folder_waits_for_the_first(tmp_path):
     grid = [srpr.Experiment(**ONE_STAGE, seed=seed) for seed in (0, 1)]
     locks = tmp_path / "store" / "locks"

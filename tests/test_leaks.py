@@ -32,6 +32,7 @@ def planned(benchmark, **fields):
 
 
 @pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.slow
 def test_random_labels_score_at_chance_with_copies_planted_everywhere(tmp_path, seed):
     pool = noise(700, seed)
     first_test, second_test, further = pool[:150], pool[150:300], pool[300:450]

@@ -120,6 +120,7 @@ def test_soft_edges_get_no_slots_of_their_own():
     assert soft < 1.1 * sharp
 
 
+@pytest.mark.slow
 def test_an_interrupted_pretraining_ends_as_an_unbroken_one(slots, tmp_path, interrupted):
     with interrupted():
         srpr.pretrain(badges(200), steps=150, out=tmp_path)

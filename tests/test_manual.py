@@ -26,6 +26,7 @@ def test_every_page_with_examples_is_run_here():
     assert with_examples == set(re.findall(r'run_examples\("(\w+\.md)"', Path(__file__).read_text(encoding="utf-8")))
 
 
+@pytest.mark.slow
 def test_the_api_leaves_the_files_that_it_names(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = run_examples("api.md")
@@ -41,6 +42,7 @@ def test_the_row_that_the_manual_repeats_is_a_committed_one(tmp_path, monkeypatc
     assert experiment.changed(profile="cpu").digest in set(srpr.reference("table1")["settings"])
 
 
+@pytest.mark.slow
 def test_the_examples_of_your_own_images_run_on_such_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for split in ("train", "test"):
@@ -66,6 +68,7 @@ def test_the_models_train_on_a_loss_of_the_users():
     assert run_examples("models.md")["curve"][-1]["loss"] < 0.35  # half of chance's
 
 
+@pytest.mark.slow
 def test_the_extension_and_the_task_of_the_manual_run(tmp_path):
     names = run_examples("extending.md")
     experiment = names["experiment"].changed(profile="smoke", extensions=[names["Clip"](limit=0.01)])
@@ -84,11 +87,13 @@ def test_the_rule_that_the_manual_quotes_is_the_one_learned():
     assert names["accuracy"] == 1
 
 
+@pytest.mark.slow
 def test_the_example_of_multiple_choice_scores_each_panel(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run_examples("multiple_choice.md")["probabilities"].shape == (100, 2)
 
 
+@pytest.mark.slow
 def test_the_example_on_a_backbone_gives_masks_and_an_encoder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     task = srpr.Task("mine", *(srpr.relations_game("same", 20, split=split) for split in ("train", "test")))

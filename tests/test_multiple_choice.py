@@ -71,6 +71,7 @@ def pair_net(run):
     ],
     ids=lambda model: " ".join(str(getattr(value, "__name__", value)) for value in model.values()),
 )
+@pytest.mark.slow
 def test_shuffling_the_panels_shuffles_their_scores(run, model):
     result = run(**model)
     order = np.random.default_rng(0).permuted(np.tile(np.arange(3), (30, 1)), axis=1)

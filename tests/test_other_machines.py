@@ -42,6 +42,7 @@ def test_table1_prints_in_latin_1_and_the_command_leaves_the_device_to_its_worke
     assert "CNN PrediNet" in printed and printed.endswith("status 0 device False\n")
 
 
+@pytest.mark.slow
 def test_jax_options_in_the_environment_change_no_number(tmp_path):
     options = {"JAX_ENABLE_X64": "1", "JAX_THREEFRY_PARTITIONABLE": "0", "JAX_DEFAULT_PRNG_IMPL": "rbg"}
     code = f"import srpr, sys; srpr.run(srpr.Experiment(**{FIELDS}), sys.argv[1])"

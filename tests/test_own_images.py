@@ -104,6 +104,7 @@ def test_a_slot_encoder_pretrains_on_the_tasks_training_images_alone(tmp_path):
     assert first.evaluate(squares(20, 1))["accuracy"] == first.metrics["accuracy"]
 
 
+@pytest.mark.slow
 def test_pretraining_resumes_is_stored_and_serves_an_experiment(tmp_path, interrupted):
     scenes = squares()
     options = {"slots": 3, "object_size": 6, "steps": 150, "kind": "paper"}
@@ -199,6 +200,7 @@ def test_any_number_of_objects_and_of_slots(objects, slots, found):
     assert by_owner(np.dstack([truth[0]] * 3), masks[0].argmax(0)).shape == (objects + 1, 2, 3)
 
 
+@pytest.mark.slow
 def test_a_folder_of_pictures_goes_to_a_test_accuracy(tmp_path):
     folder = AUTHORS / "kandinsky_closeby"
     if not folder.exists():

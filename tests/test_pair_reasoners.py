@@ -71,6 +71,7 @@ def test_the_abstractor_sees_only_how_looks_compare():
 @pytest.mark.parametrize(
     "reasoner", ["slot_predinet", "relation_net", "mha", "pair_attention", "corelnet", "abstractor"]
 )
+@pytest.mark.slow
 def test_each_reasoner_learns_whether_two_objects_are_the_same(reasoner, tmp_path):
     experiment = srpr.Experiment(
         encoder="gt", reasoner=reasoner, benchmark="same", recipe=SHORT | {"steps": 1200, "scenes": 8000}
@@ -86,6 +87,7 @@ def run(tmp_path_factory):
     return lambda **changes: srpr.run(plain.changed(**changes), out)
 
 
+@pytest.mark.slow
 def test_its_relation_transfers_and_reads_as_a_rule_about_colour_and_shape(run):
     result = run()
     rule = srpr.rules(result)
@@ -95,6 +97,7 @@ def test_its_relation_transfers_and_reads_as_a_rule_about_colour_and_shape(run):
     assert srpr.load(result.runs[1].folder).experiment.digest == result.experiment.digest
 
 
+@pytest.mark.slow
 def test_it_takes_the_penalties_and_the_tree_measures(run):
     plain, penalised = run(), run(penalty="l1", strength=3.0)
     sizes = [np.abs(result.model.reasoner.relation_weights).mean() for result in (plain, penalised)]

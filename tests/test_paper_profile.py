@@ -73,12 +73,14 @@ def moved(before, after):
     return np.isfinite(changes).all() and np.mean(np.array(changes) > 0) > 0.7
 
 
+@pytest.mark.slow
 def test_locatellos_decoder_trains(slots):
     assert moved(untrained_slots(pretraining("paper", "relations_game", 0)), slots)
     np.testing.assert_allclose(slots.decoder(np.ones((6, 32))).masks, 1 / 6, atol=1e-6)
 
 
 @pytest.mark.parametrize(("encoder", "reasoner"), MODELS)
+@pytest.mark.slow
 def test_each_model_trains(slots, encoder, reasoner):
     settings = srpr.Experiment(encoder=encoder, reasoner=reasoner, profile="paper", recipe=FEW).stage1()
     data = examples(generate(settings.task, 4, 0, "train"), encoder, slots if encoder == "sa" else None)

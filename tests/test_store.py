@@ -71,6 +71,7 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(finished, tmp_path, monkeypa
     jax.tree.map(np.testing.assert_array_equal, resumed.model, finished.model)
 
 
+@pytest.mark.slow
 def test_interrupted_pretraining_ends_as_an_unbroken_one(tmp_path, monkeypatch):
     settings = pretraining("smoke", "relations_game", 0)
     settings = settings.changed(schedule=settings.schedule.changed(steps=150))

@@ -135,11 +135,13 @@ def test_a_penalty_thins_the_relation_weights(attention, penalty):
     assert share_of_large_weights(30) < share_of_large_weights(1e-9) / 2
 
 
+@pytest.mark.slow
 def test_the_cnn_predinet_learns_and_transfers(tmp_path):
     metrics = srpr.run(srpr.Experiment(encoder="cnn", reasoner="predinet", benchmark="bc_cp"), out=tmp_path).metrics
     assert metrics["stage1_accuracy"] >= 97 and metrics["accuracy"] >= 84 > metrics["control_accuracy"]
 
 
+@pytest.mark.slow
 def test_training_on_the_authors_files(authors_files, tmp_path):
     experiment = srpr.Experiment(recipe={"steps": 600})
     data = [srpr.load_relations_game(path) for path in authors_files]

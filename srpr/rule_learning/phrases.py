@@ -136,7 +136,7 @@ def _likenesses(facts: Facts) -> list[Relation]:
     single = {}
     for attribute, same in facts.same.items():
         bits = _LIKENESS_BITS.get(attribute, _OTHER_ATTRIBUTE_BITS + 0.5)
-        if attribute.endswith("shape") and not (facts.kinds["shape"] != "").any():
+        if attribute.endswith("shape") and "shape" in facts.kinds and not (facts.kinds["shape"] != "").any():
             bits += _NAMELESS_BITS
         among = facts.pairs & facts.same.get(_FINER.get(attribute, ""), True)
         if (same & among).sum() < (_TELLING if attribute in _FINER else 1) * among.sum():

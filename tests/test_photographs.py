@@ -52,7 +52,7 @@ def pretrain(out, **changes):
 
 @pytest.fixture(scope="module")
 def slots(tmp_path_factory):
-    return pretrain(tmp_path_factory.mktemp("slots"), steps=400)
+    return pretrain(tmp_path_factory.mktemp("slots"), steps=1500)
 
 
 def test_training_finds_the_regions_of_new_pictures(slots):

@@ -284,3 +284,13 @@ def test_a_training_file_gives_the_same_logits_by_path_as_in_training(tmp_path, 
                 assert np.allclose(by_path[:, -1], in_training[np.arange(N), scenes.labels], atol=1e-5)
             else:
                 assert np.array_equal(by_path, in_training)
+
+
+@pytest.mark.parametrize("given", [np.asarray, lambda images: [Image.fromarray(image) for image in images]])
+def test_white_arrays_with_a_transparent_corner_are_predicted_as_they_were_trained_on(train, forms, given):
+    images = np.concatenate([on(WHITE, drawings()), np.full((N, SIDE, SIDE, 1), 255, np.uint8)], axis=-1)
+    images[:, -8:, -8:, 3] = 0
+    result = train(LabelledScenes(images=given(images), labels=LABELS))
+    expected = result.probabilities(on((0, 0, 0), images))
+    for form in forms(result):
+        np.testing.assert_array_equal(form.probabilities(given(images)), expected)

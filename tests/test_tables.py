@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import srpr
+from srpr.reports import tables
 from srpr.store.tables import Layout, merge_rows, read_table
 
 ODD_NAMES = ["=1+1", "+x", "-x", "@x", "'=1+1", "'tis", "1.1", "1.10", "1", "1.0", "007", "NA", "True", "a;b|c"]
@@ -82,3 +83,9 @@ def test_any_character_compiles(tmp_path):
     page = r"\documentclass{article}\begin{document}" + srpr.to_latex(srpr.summary(runs, "task")) + r"\end{document}"
     (tmp_path / "page.tex").write_text(page, encoding="utf-8")
     subprocess.run(["pdflatex", "-halt-on-error", "page.tex"], cwd=tmp_path, check=True, capture_output=True)
+
+
+def test_a_table_of_results_that_a_spreadsheet_saved_in_windows_1252_opens(tmp_path):
+    rows = tables.reference("table1")[:2].assign(note="déjà vu ± 1")
+    rows.to_csv(tmp_path / "table1.csv", index=False, encoding="cp1252")
+    assert tables.read(tmp_path / "table1.csv")["note"].tolist() == ["déjà vu ± 1"] * 2

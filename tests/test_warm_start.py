@@ -82,3 +82,9 @@ def test_the_released_weights_from_a_random_start_still_load():
 def test_only_the_replication_has_a_random_start():
     with pytest.raises(srpr.SrprError, match="faithful"):
         srpr.pretrained("sort_of_clevr", random_start=True)
+
+
+def test_the_relations_game_has_eight_independent_pretrainings():
+    models = [srpr.pretrained("relations_game", seed=seed, profile="faithful") for seed in range(8)]
+    filters = np.stack([model.features.convolution.filters.ravel() for model in models])
+    assert np.abs(np.corrcoef(filters) - np.eye(8)).max() < 0.2

@@ -65,6 +65,14 @@ def as_images(
     return pixels.reshape(*counts, *pixels.shape[1:])
 
 
+def shows_background(images: Any) -> bool:
+    """Whether some `listed` images, in any form that `as_images` takes, are transparent anywhere."""
+    if hasattr(images, "shape") and images.shape[-1] != WITH_ALPHA:
+        return False
+    white = (BRIGHTEST, BRIGHTEST, BRIGHTEST)
+    return not np.array_equal(as_images(images, BLACK), as_images(images, white))
+
+
 def as_pixels(images: Any) -> UInt8[np.ndarray, "n height width 3"]:
     """Single pictures as RGB bytes. They may be anything that `as_images` takes, but for panels."""
     pixels = as_images(images)

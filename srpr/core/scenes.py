@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
 
-from srpr.checks.arrays import as_array, as_numbers, check_length, check_whole
+from srpr.checks.arrays import as_array, as_numbers, check_length, check_whole, listed
 from srpr.checks.errors import SrprError, check_choice
 from srpr.checks.labels import as_classes, as_labels, as_names, renumbered
 from srpr.checks.limits import MAX_TASKS, check_count
-from srpr.checks.pixels import as_images, has_panels
+from srpr.checks.pixels import as_images, has_panels, shows_background
 from srpr.checks.preprocessing import Preprocessing
 from srpr.core.quiz import Quiz
 
@@ -55,7 +55,10 @@ class Scenes:
         if self.images is None and self.slots is None:
             raise SrprError("Scenes need images, or slots that describe their objects.")
         if self.images is not None:
-            self._set(images=as_images(self.images))
+            given = listed(self.images)
+            self._set(images=as_images(given))
+            if self.preprocessing is None and shows_background(given):
+                self._set(preprocessing=Preprocessing(has_background=True))  # so that new pictures lie on black too
         if self.panels and not (self.masks is None and self.slots is None):
             raise SrprError("Scenes with panels take neither masks nor slots. Leave them out.")
         if self.slots is not None:

@@ -247,7 +247,7 @@ def pretrained(
     Args:
         dataset: "relations_game" or "sort_of_clevr". `srpr.pretrained_local` has the other kind of slots.
         size: "big" attends to every pixel. There is one, of the `cpu` profile.
-        seed: By default, the `cpu` seed with the best FG-ARI on validation scenes, or else the first.
+        seed: By default, the `cpu` seed from 0 to 3 with the best FG-ARI on validation scenes, or else the first.
         profile: "cpu" was trained through the sprite decoder, and "faithful" went on from there through a
             spatial-broadcast one.
         random_start: Gives the `faithful` model as trained from random weights instead. It finds few objects.
@@ -258,7 +258,8 @@ def pretrained(
     if random_start and (profile, size) != ("faithful", "small"):
         raise SrprError("random_start is for the small Slot Attention of the faithful profile.")
     kind = "random_start" if random_start else size
-    runs = {number: SHIPPED.at(pretraining(profile, dataset, number, kind)) for number in PROFILES[profile].seeds}
+    settings = pretraining(profile, dataset, 0, kind)
+    runs = {number: SHIPPED.at(settings.changed(seed=number)) for number in PROFILES["faithful"].sweep_seeds}
     shipped = [number for number, run in runs.items() if run.finished]
     if not shipped:
         raise SrprError(f"No {size} Slot Attention of the {profile} profile is shipped.")

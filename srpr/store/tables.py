@@ -15,7 +15,7 @@ import pandas as pd
 from srpr.beyond.analysis.summary import SHIPPED_RUN
 from srpr.checks.errors import SrprError
 from srpr.checks.labels import without_slips
-from srpr.data.sheets import read_rows
+from srpr.data.sheets import NotText, Rows, read_rows
 from srpr.data.tasks import BENCHMARKS
 from srpr.parts.tables import TABLES
 from srpr.settings import PROFILES
@@ -87,10 +87,18 @@ def _refusal(path: Path, problem: str) -> SrprError:
     return SrprError(f"Cannot read {path}: {problem}. Mend it, or move it away: a run records its rows again.")
 
 
+def _rows(path: Path) -> tuple[Rows, str]:
+    """Format 1 lets a table of results be in Windows-1252, as a spreadsheet saves it."""
+    try:
+        return read_rows(path)
+    except NotText:
+        return read_rows(path, encoding="cp1252")
+
+
 def _sheet(path: Path) -> pd.DataFrame:
     """The cells as text, under the names in the first line. The index holds each row's line number."""
     try:
-        rows, separator = read_rows(path) if path.exists() else ({}, ",")
+        rows, separator = _rows(path) if path.exists() else ({}, ",")
     except (SrprError, OSError) as error:
         raise _refusal(path, str(error).rstrip(".")) from error
     if not rows:

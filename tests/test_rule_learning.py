@@ -515,14 +515,22 @@ def test_it_needs_no_jax():
 def test_the_manual_gives_the_committed_scores():
     manual = (Path(__file__).parents[1] / "docs" / "rules.md").read_text(encoding="utf-8")
     rows = srpr.reference("learned_rules").query("model == 'rule'")
-    svrt, cvr = (rows[rows["dataset"] == dataset] for dataset in ("svrt", "cvr"))
+    sets = dict(list(rows.groupby("dataset")))
+    svrt, cvr = sets.pop("svrt"), sets.pop("cvr")
     same = svrt["problem"].str[-2:].astype(int).isin([1, 5, 6, 7, 13, 16, 17, 19, 20, 21, 22])
     unopened = cvr["problem"].isin(sorted(set(cvr["problem"]))[2::3])
-    for group in (svrt[same], svrt[~same], cvr, cvr[unopened], cvr[~unopened]):
-        for _, some in group.groupby("examples"):
-            draws = some.groupby("seed")["accuracy"].mean()
-            spread = f" ({draws.min():.1f} to {draws.max():.1f})" if len(draws) > 1 else ""
-            assert f"| {draws.mean():.1f}{spread} |" in manual
+    for group in (*sets.values(), svrt[same], svrt[~same], cvr, cvr[unopened], cvr[~unopened]):
+        for examples, some in group.groupby("examples"):
+            by_rule = some.groupby("problem")["accuracy"].mean()
+            assert f"| {examples} | {by_rule.mean():.1f} | {by_rule.sem():.1f} |" in manual
+
+
+@pytest.mark.skipif(not AUTHORS.is_dir(), reason="needs the sample files")
+def test_a_rule_of_sameness_holds_for_figures_of_several_parts():
+    svrt = srpr.load_scenes(AUTHORS / "svrt" / "01_train.npz")
+    learner = RuleLearner().fit(svrt[:20])
+    for figures in ("connected_circles", "connected_squares"):
+        assert learner.score(srpr.load_scenes(AUTHORS / "puebla" / f"{figures}_train.npz")[:30]) >= 0.9
 
 
 @pytest.mark.skipif(not AUTHORS.is_dir(), reason="needs the sample files")

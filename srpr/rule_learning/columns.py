@@ -35,7 +35,7 @@ class Block:
 
     def __getitem__(self, number: int) -> Statement:
         picks = np.unravel_index(number, [len(slot) for slot in self.slots])
-        return Statement(self.form, tuple(slot[pick] for slot, pick in zip(self.slots, picks, strict=True)))
+        return Statement(self.form, tuple(slot[int(pick)] for slot, pick in zip(self.slots, picks, strict=True)))
 
 
 @dataclass(frozen=True)

@@ -140,4 +140,4 @@ def _marks_of_statement(statement: Statement, facts: Facts, count: int) -> Marks
     if statement.gives == "length":
         lengths = (facts.gaps if statement.form == "close" else facts.distances)[0, :count, :count]
         arrows &= lengths <= statement.values(facts)[0]
-    return arrows.any(0) | arrows.any(1), arrows
+    return np.asarray((arrows | arrows.T).any(0)), arrows

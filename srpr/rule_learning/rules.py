@@ -88,7 +88,7 @@ def find(
 ) -> Found:
     """Search every term and each statement of up to so many bits, or only what an earlier search's rules read."""
     only = list(dict.fromkeys(term for rule in earlier.rules for term in rule.terms)) if earlier else None
-    search = (OddSearch if "matches" in facts.numbers else Search)(facts, only, most_bits)
+    search = (OddSearch if "matches" in facts.numbers else Search)(facts, only, most_bits)  # pyright: ignore
     return Found(search, search.rules(labels, max_terms))
 
 

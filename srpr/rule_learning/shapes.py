@@ -21,7 +21,7 @@ Silhouettes = Float[np.ndarray, "shapes rings angles"]
 def _star(points: int, inner: float = 1, stretch: float = 1) -> np.ndarray:
     """Corners as complex numbers, with every second one drawn in. With none drawn in, it is a regular polygon."""
     corners = np.where(np.arange(points) % 2, inner, 1) * np.exp(2j * np.pi * np.arange(points) / points)
-    return corners.real + 1j * corners.imag / stretch
+    return np.real(corners) + 1j * np.imag(corners) / stretch
 
 
 def _box(stretch: float) -> np.ndarray:
@@ -55,7 +55,7 @@ def named_shapes() -> tuple[Silhouettes, tuple[str, ...]]:
     """Their silhouettes, and the name of each."""
     silhouettes = []
     for corners in (corners for versions in _OUTLINES.values() for corners in versions):
-        points = _RADIUS * (2 + np.stack([corners.real, corners.imag], axis=1))
+        points = _RADIUS * (2 + np.stack([np.real(corners), np.imag(corners)], axis=1))
         mask = cv2.fillPoly(np.zeros((4 * _RADIUS,) * 2, np.uint8), [points.round().astype(np.int32)], (1,))
         silhouettes.append(silhouette_of(mask > 0))
     return np.array(silhouettes), tuple(name for name, versions in _OUTLINES.items() for _ in versions)

@@ -25,6 +25,12 @@ def label_bits(ones: Int[np.ndarray, "..."] | int, total: Int[np.ndarray, "..."]
     return np.asarray(of_total[total] - of_part[ones] - of_part[total - ones])
 
 
+def error_bits(n: int) -> Float[np.ndarray, " errors"]:
+    """The bits that say which of n answers are wrong, for each number of them. A rule must get at least half right."""
+    errors = np.arange(n + 1)
+    return np.where(errors <= n / 2, label_bits(errors, n), np.inf).astype(np.float32)
+
+
 def split_bits(ones: np.ndarray, taken: np.ndarray, target: Bool[np.ndarray, " rows"]) -> Float[np.ndarray, "..."]:
     """The bits that say some labels, once a test has taken so many of them, of which so many are 1."""
     return label_bits(ones, taken) + label_bits(int(target.sum()) - ones, len(target) - taken)

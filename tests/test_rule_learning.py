@@ -218,7 +218,7 @@ def test_several_classes_can_share_one_term():
 def test_a_rule_of_two_terms():
     def large_and_left(rng, label):
         large, left = (True, True) if label else [(True, False), (False, True)][rng.integers(2)]
-        x = rng.uniform(20, 40) + 40 * (not left)
+        x = rng.uniform(19, 28) + 20 * (not left)  # always in the left half, so that no one statement says it
         return draw([(DISC, x, rng.uniform(20, 80), rng.uniform(5, 10.5) + 6.5 * large, RED)])
 
     images, labels = examples(large_and_left, 100)

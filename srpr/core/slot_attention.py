@@ -247,6 +247,9 @@ class DenseFeatureMap(FeatureMap):
 
     SCENES_AT_ONCE: ClassVar[int] = 4  # a few big maps fill the processor's cache
 
+    def __init__(self, octaves: int, sizes: EncoderSizes = TABLE_3, *, key: PRNGKeyArray) -> None:
+        super().__init__(octaves, sizes, key=key)  # a type checker would otherwise expect one argument for each field
+
     def map_shape(self, image_shape: tuple[int, ...]) -> tuple[int, int]:
         return image_shape[0], image_shape[1]
 

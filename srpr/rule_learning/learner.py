@@ -94,8 +94,10 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
                 tried += [(found, facts, vocabulary, grouping)] if found.bits < to_beat else []
         found, facts, vocabulary, grouping = tried[-1]
         if len(searched) < len(kept):
+            shortlist = found.rules
+            del found, tried  # each search holds the truth of every statement, which is most of the memory
             facts = table_of(chosen(grouping, kept), vocabulary, concepts, panels)
-            found = find(facts, answers[kept], self.max_terms, found)
+            found = find(facts, answers[kept], self.max_terms, shortlist)
 
         probes = table_of(made_up(chosen(grouping, searched), _PROBES // each * each), vocabulary, concepts, panels)
         notes = vocabulary.notes | ({"": _GROUPING_NOTES[grouping]} if grouping in _GROUPING_NOTES else {})

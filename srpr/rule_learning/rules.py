@@ -71,7 +71,9 @@ def learn(facts: Facts, labels: Labels, classes: Sequence[object], max_terms: in
     """
     rows = searched_rows(labels)
     found = find(facts[rows], labels[rows], max_terms)
-    return weigh(found if len(rows) == len(labels) else find(facts, labels, max_terms, found), facts, labels, classes)
+    return weigh(
+        found if len(rows) == len(labels) else find(facts, labels, max_terms, found.rules), facts, labels, classes
+    )
 
 
 def searched_rows(labels: Labels, pictures_each: int = 1) -> Int[np.ndarray, " some"]:
@@ -84,10 +86,14 @@ def searched_rows(labels: Labels, pictures_each: int = 1) -> Int[np.ndarray, " s
 
 
 def find(
-    facts: Facts, labels: Labels, max_terms: int, earlier: Found | None = None, most_bits: float = np.inf
+    facts: Facts,
+    labels: Labels,
+    max_terms: int,
+    earlier: Sequence[Decisions | OddOne] | None = None,
+    most_bits: float = np.inf,
 ) -> Found:
     """Search every term and each statement of up to so many bits, or only what an earlier search's rules read."""
-    only = list(dict.fromkeys(term for rule in earlier.rules for term in rule.terms)) if earlier else None
+    only = list(dict.fromkeys(term for rule in earlier for term in rule.terms)) if earlier else None
     search = (OddSearch if "matches" in facts.numbers else Search)(facts, only, most_bits)  # pyright: ignore
     return Found(search, search.rules(labels, max_terms))
 

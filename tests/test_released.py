@@ -37,6 +37,7 @@ def assert_takes_the_released_calls(function, released):
         if default and by_name[name][2:] != default:
             assert f"`{name}=" in CHANGELOG, f"the default of {name} has changed"
     old_names = [entry[0] for entry in released]
+    old_names += [new[0] for old, new in zip(released, now, strict=False) if old[0] not in by_name]  # those renamed
     for name, kind, *default in now:
         assert name in old_names or default or kind in GATHERING, f"{name} is new, and has no default"
 

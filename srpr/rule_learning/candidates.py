@@ -69,7 +69,8 @@ class Tests:
     def worth_pairing(self, rows: Rows, target: Target) -> list[Candidate]:
         """The plainest tests, since neither half of an xor tells anything alone, and those that split a class best."""
         chosen = []
-        promise = self.bits + split_bits(*self._counts(rows, target), target)
+        ones, taken = self._counts(rows, target)
+        promise = self.bits + split_bits(ones, taken, target)
         for scores, count in ((self.bits, _PLAINEST), (promise, _PROMISING)):
             numbers = _least(scores, 10 * count)
             chosen += numbers[_distinct(self.truths[np.ix_(numbers, rows)])][:count].tolist()

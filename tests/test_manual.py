@@ -117,3 +117,10 @@ def test_each_link_to_a_section_of_the_manual_finds_its_heading():
                 headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.M)
                 anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
                 assert section in anchors, f"{source.name} links to {page.name}#{section}"
+
+
+@pytest.mark.slow
+def test_the_example_of_a_model_in_words_states_between_columns(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rules = run_examples("sparsity.md")["rules"]
+    assert rules.accuracy > 99 and "same shape and colour" in str(rules)

@@ -81,7 +81,8 @@ def test_a_notebook_imports_only_public_names(path):
 def test_the_manual_lists_each_public_name_under_its_module(module):
     manual = (MANUAL / "api.md").read_text(encoding="utf-8")
     section = manual.partition(f"### `{module}`")[2].partition("\n#")[0]
-    assert set(import_module(module).__all__) <= set(re.findall(r"`(\w+)`", section))
+    public = set(import_module(module).__all__) - {"jaxtyping"}  # the hook that checks shapes imports it everywhere
+    assert public <= set(re.findall(r"`(\w+)`", section))
 
 
 @EVERY_NOTEBOOK

@@ -68,16 +68,20 @@ def _listed_extensions(listed: Iterable[Any]) -> dict[str, Any]:
 
 
 class Experiment(Choices):
-    """One model on one benchmark. docs/api.md lists the choices, and docs/extending.md the forms of your own parts.
+    """One model on one benchmark. Pass it to `srpr.run`, which trains it and returns a `Result`.
+
+    docs/api.md explains the choices, and docs/extending.md gives the forms of your own parts.
 
     Args:
-        encoder: A name, a class of your own, a `srpr.Frozen`, or what `srpr.pretrain` returned.
-        reasoner: A name, or a class of your own.
-        benchmark: A name or a `Task`; or a pair of them, as a curriculum.
+        encoder: "cnn", "gt", "sa", "local_sa" or "components". Or a class of your own, a `srpr.Frozen`, or what
+            `srpr.pretrain` returned.
+        reasoner: "predinet", "slot_predinet", "relation_net", "mha", "pair_net", "pair_attention", "corelnet" or
+            "abstractor". Or a class of your own.
+        benchmark: "bc_cp", "bc_rm", "rm_rp" or "soc". Or a task's name, a `Task`, or a pair of them as a curriculum.
         seed: Decides the first weights, the training scenes and the batches.
-        profile: The sizes and steps to start from.
-        attention: The rule by which a head selects objects: a name, or a function of scores.
-        penalty: A name, or a function of the relation weights or of the heads' `outputs`. It needs a `strength`.
+        profile: The sizes and steps to start from: "smoke", "quick", "cpu", "faithful" or "paper".
+        attention: How a head selects objects: "softmax", "sparsemax", "gumbel", or a function of its scores.
+        penalty: "none", "l1", "entropy", or a function of the relation weights or of the heads' `outputs`.
         strength: What the penalty is multiplied by.
         question: "in_g" shows the question to a RelationNet's g, or to `pair_attention`.
         recipe: Changes to stage 1 and to the model's sizes, such as `{"steps": 500, "heads": 8}`.

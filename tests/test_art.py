@@ -155,6 +155,7 @@ def test_the_manual_quotes_the_committed_rows():
 
 
 @pytest.mark.skipif(not (AUTHORS / "art_glyphs").exists(), reason="the authors' glyphs are absent")
+@pytest.mark.slow
 def test_a_committed_row_repeats(tmp_path):
     defined = definitions("19_multiple_choice", tmp_path, profile="cpu")
     task = defined.task_of("match_to_sample", 1, AUTHORS / "art_glyphs")

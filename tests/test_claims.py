@@ -75,6 +75,7 @@ def test_a_claim_with_no_rows_is_not_tested(number):
 
 
 @pytest.mark.parametrize("share", [0.05, 0.5, 0.9])
+@pytest.mark.slow
 def test_any_part_of_the_results_can_be_judged(share, tmp_path):
     whole = Evidence.of(srpr.Study("quick", 0, tmp_path), "cpu")
     sampled = {name: rows.sample(frac=share, random_state=0) for name, rows in whole.tables.items()}

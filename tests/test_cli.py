@@ -76,6 +76,7 @@ def test_a_notebook_that_lacks_a_parameter_is_refused(srpr, tmp_path):
     assert done.returncode == 2 and "no parameter 'seed'. Its parameters: profile, sead, out" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_failure_is_named_and_finished_runs_are_kept(srpr, tmp_path):
     notebooks, out = tmp_path / "my notebooks", tmp_path / "résultats {1} $(x)"
     write_notebook(notebooks / "03_first.ipynb", TRAIN, "ratio = 1 / 0")
@@ -186,6 +187,7 @@ def test_a_site_that_fails_to_build_loses_nothing(tmp_path, monkeypatch, capsys)
     assert "no time has been recorded" in printed.partition("20_mine")[2].splitlines()[0]
 
 
+@pytest.mark.slow
 def test_only_the_flag_lets_a_notebook_take_shipped_runs(srpr, tmp_path):
     say = "import pathlib\npathlib.Path(out, 'said').write_text(f'{profile} {shipped}')"
     write_notebook(tmp_path / "20_new.ipynb", say, parameters=f"{PARAMETERS}\nshipped = True")

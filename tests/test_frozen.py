@@ -78,6 +78,7 @@ def on_white(scenes, rows):
     return srpr.LabelledScenes(images=images, labels=scenes.labels)
 
 
+@pytest.mark.slow
 def test_shipped_slots_serve_their_own_kind_of_scene_alone(tmp_path):
     experiment = srpr.Experiment(encoder="sa", reasoner="slot_predinet", benchmark="between_columns")
     black = srpr.relations_game("between_columns", 200, split="test")

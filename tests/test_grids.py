@@ -219,6 +219,7 @@ def test_a_stored_row_that_is_no_better_than_its_control_is_warned_of(tmp_path, 
         srpr.run_many(grid, tmp_path)
 
 
+@pytest.mark.slow
 def test_the_table_carries_the_sparsity_measures_under_the_priors_own_names(tmp_path, monkeypatch):
     def squares(weights):
         return (weights**2).sum()

@@ -82,6 +82,7 @@ def test_a_generated_stage_leaves_out_a_users_test_pictures():
     assert pictures(first.given.train) == pictures(trained_on[10:])
 
 
+@pytest.mark.slow
 def test_slots_that_have_seen_a_test_picture_are_refused(tmp_path):
     scenes = noise(40)
     slots = srpr.pretrain(scenes, kind="paper", steps=4, out=tmp_path)

@@ -64,6 +64,7 @@ def test_the_examples_of_your_own_images_run_on_such_files(tmp_path, monkeypatch
     assert len(names["clevr_train"]) == 4
 
 
+@pytest.mark.slow
 def test_the_models_train_on_a_loss_of_the_users():
     assert run_examples("models.md")["curve"][-1]["loss"] < 0.35  # half of chance's
 

@@ -119,6 +119,7 @@ def test_training_until_level_counts_the_live_units(run):
     assert 0 < result.metrics["live_units"] <= 8
 
 
+@pytest.mark.slow
 def test_the_trees_stand_in_on_every_panel(predinet, pair_net):
     for result, rows in ((predinet, 90), (pair_net, 90)):  # a panel has one pair
         trees = srpr.ancillary(result)
@@ -152,6 +153,7 @@ def test_a_test_problem_in_another_order_is_not_trained_on():
     assert task.given.copies == 4
 
 
+@pytest.mark.slow
 def test_slots_that_saw_a_test_panel_are_refused(run, tmp_path):
     slots = srpr.pretrain(TASK.test, steps=4, out=tmp_path)
     with pytest.raises(SrprError, match="pretrained on 90 of the test scenes"):

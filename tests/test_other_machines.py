@@ -32,6 +32,7 @@ srpr.Study(out="out")
 jax.jit(lambda x: x + 1)(1.0)"""
 
 
+@pytest.mark.slow
 def test_table1_prints_in_latin_1_and_the_command_leaves_the_device_to_its_workers(tmp_path):
     write_notebook(tmp_path / "20_mine.ipynb")
     srpr.Study("quick", out=tmp_path).record("table1", srpr.reference("table1").head(1).assign(profile="quick"))
@@ -74,6 +75,7 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.mark.slow
 def test_what_is_compiled_is_kept_at_home_and_a_truncated_entry_is_passed_over(home, tmp_path):
     def work():
         subprocess.run([sys.executable, "-W", "error", "-c", COMPILE], cwd=tmp_path, check=True)

@@ -146,6 +146,7 @@ def test_a_changed_generator_names_another_run():
     assert len(digests) == 2
 
 
+@pytest.mark.slow
 def test_a_dataset_in_the_package_needs_only_its_line_in_the_table(tmp_path, monkeypatch):
     task = srpr.Task("rising", generate=rising, dataset=Dataset(name="dots", shape=(16, 30)))
     monkeypatch.setitem(TASKS, "rising", task)

@@ -92,6 +92,7 @@ def test_scenes_that_cannot_be_learned_or_scored_are_refused():
     assert "90 scenes to train on, and 30 to test; 10 copies" in repr(srpr.Task("t", scenes[:100], scenes[90:]))
 
 
+@pytest.mark.slow
 def test_a_slot_encoder_pretrains_on_the_tasks_training_images_alone(tmp_path):
     train = squares()
     first, second = (

@@ -138,6 +138,7 @@ def test_hard_attention_is_exactly_a_binary_relation(hard):
 
 def test_the_measures_are_those_of_the_manual_and_of_the_sweep(hard):
     manual = (Path(__file__).parents[1] / "docs" / "sparsity.md").read_text(encoding="utf-8")
+    manual = manual.partition("## Measures")[2].partition("\n## ")[0]
     listed = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE)))
     measures, row = ancillary(hard).measures(), sweep_row(hard)
     assert len(listed) == 10 and set(measures) == set(listed)

@@ -45,6 +45,7 @@ def test_a_start_follows_the_seed_and_the_sizes():
 
 
 @pytest.mark.parametrize(("held", "stays_still"), [(1.0, True), (0.5, False)])
+@pytest.mark.slow
 def test_only_the_decoder_learns_while_the_start_is_held(tmp_path, held, stays_still):
     settings = GAME.changed(seed=1, scenes=20, held=held, schedule=GAME.schedule.changed(steps=4, batch_size=2))
     trained = load_slots(slot_run("faithful", settings, Store(tmp_path)))

@@ -3,12 +3,10 @@
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
-from PIL import Image
 
 import srpr
-from tests.test_public_clevr import OURS, public_entries
+from tests.test_released_manual import readers_files_and_names
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -45,20 +43,8 @@ def test_the_row_that_the_manual_repeats_is_a_committed_one(tmp_path, monkeypatc
 @pytest.mark.slow
 def test_the_examples_of_your_own_images_run_on_such_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for split in ("train", "test"):
-        made = srpr.relations_game("same", 20, split=split)
-        for number, (image, label) in enumerate(zip(made.images, made.labels, strict=True)):
-            folder = Path("pictures", split, ("false", "true")[label])
-            folder.mkdir(parents=True, exist_ok=True)
-            Image.fromarray(image).save(folder / f"{number}.png")
-    for task in ("between", "column_patterns"):
-        made = srpr.relations_game(task, 50)
-        np.savez(f"{task}.npz", images=made.images, labels=made.labels, tasks=made.tasks)
-    np.savez("scenes.npz", images=OURS.images, questions=OURS.questions, answers=OURS.answers)
-    entries = public_entries(11)
-    given = {"images": made.images, "labels": made.labels, "objects": made.slots, "pair": (entries[:4], entries[4:])}
-
-    names = run_examples("your_images.md", **given)
+    given = readers_files_and_names()
+    names = run_examples("your_images.md", **{name: given[name] for name in ("images", "labels", "objects", "pair")})
     assert names["task"].given.train.classes == ("false", "true")
     assert names["masks"].shape == (20, 8, 64, 64)
     assert len(names["clevr_train"]) == 4

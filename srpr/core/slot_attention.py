@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt8
 from srpr.checks.errors import SrprError
 from srpr.checks.pixels import BRIGHTEST
 from srpr.core.convolution import RGB, Convolution
-from srpr.core.layers import MLP, LayerNorm, Linear, as_weight, coordinates
+from srpr.core.layers import MLP, LayerNorm, Linear, as_weight, coordinates, height_and_width
 from srpr.core.padding import Mask, masked
 from srpr.core.sizes import ITERATIONS, SLOT_WIDTH, TABLE_3, EncoderSizes
 
@@ -40,7 +40,7 @@ class Binding(NamedTuple):
 
 def positions(side: int | tuple[int, int], octaves: int) -> Float[np.ndarray, "cells features"]:
     """Locatello's four ramps for each cell of a map, then some octaves of sines and cosines."""
-    xy = coordinates(*np.broadcast_to(side, 2))
+    xy = coordinates(*height_and_width(side))
     features = [(1 + xy) / 2, (1 - xy) / 2]
     for octave in range(octaves):
         angles = np.pi * 2**octave * xy

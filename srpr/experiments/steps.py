@@ -15,6 +15,7 @@ from srpr.beyond.extensions import EXTENSIONS
 from srpr.beyond.local.components import Components
 from srpr.beyond.pretrained_slots import redrawing_problem
 from srpr.checks.errors import SrprError
+from srpr.checks.preprocessing import Shape
 from srpr.core.autoencoder import Images
 from srpr.core.scenes import Scenes
 from srpr.core.sizes import EncoderSizes
@@ -31,7 +32,6 @@ from srpr.settings.own import OwnPart
 from srpr.settings.pretrainings import Kind, on_own_images
 from srpr.store.runs import Run
 
-Shape = tuple[int, int]  # the height and width of some images
 _LOCAL_SIZES = {"slots", "slot_width", "iterations"}
 _RESCALED = 1.4  # objects that are this many times larger or smaller look like others to the slots
 _latest: dict[tuple[str | None, str], np.ndarray] = {}  # what a `Frozen` gave for the last run's scenes

@@ -97,10 +97,11 @@ def second_stage(
     validation: Examples | None = None,
     journal: Journal | None = None,
     size: int = 100,
+    standardise: bool = True,
 ) -> tuple[Network, Curve]:
     """Train a new task MLP on a frozen network, and return the two together with the MLP's learning curve.
 
-    The reasoner's outputs are computed once and standardised, and only the MLP is handed to the optimiser.
+    The reasoner's outputs are computed once, and only the MLP is handed to the optimiser.
 
     Args:
         network: What `first_stage` returned. Its task MLP is dropped.
@@ -111,6 +112,7 @@ def second_stage(
         validation: The scenes that a schedule with a `plateau` checks.
         journal: Keeps checkpoints, from which an interrupted run carries on.
         size: How many scenes the frozen network reads at a time.
+        standardise: Whether the MLP reads the outputs standardised. That eases training, and is not in the paper.
     """
     network = replace(network, head=mlp)
 
@@ -118,7 +120,7 @@ def second_stage(
         return some._replace(inputs=relations(network, some, size))
 
     train = frozen(data)
-    untrained = mlp.on_standardised(train.inputs)
+    untrained = mlp.on_standardised(train.inputs) if standardise else mlp
     watch = validator(schedule, validation and frozen(validation), size=1000)
     trained, curve = fit(untrained, AnswerLoss(), partial(example_batches, train), schedule, seed, journal, watch)
     return replace(network, head=trained), curve

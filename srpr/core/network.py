@@ -67,7 +67,10 @@ class TaskMLP(eqx.Module):
         return jax.nn.relu(self.relations(relations) + self.question(questions))
 
     def __call__(
-        self, relations: Float[Array, "*questions inputs"], questions: Float[Array, "questions question_width"]
+        self,
+        relations: Float[Array, "*questions inputs"],
+        questions: Float[Array, "questions question_width"],
+        training: Training | None = None,
     ) -> Float[Array, "questions answers"]:
         return self.rest(self.hidden(relations, questions))
 

@@ -42,6 +42,7 @@ class Schedule(Settings):
     optimiser: Literal["adam", "soap"]
     weight_decay: NonNegativeFloat = 0.0
     half_life: NonNegativeInt = 0
+    constant_rate: bool = False  # whether the learning rate stays where the warm-up leaves it
     piece: PositiveInt | None = None
     plateau: Plateau | None = None  # with this rule, `steps` is only the limit
 
@@ -54,10 +55,12 @@ class Course(NamedTuple):
     converged: int | None = None
 
     def rates(self, steps: Int[np.ndarray, " n"]) -> Float[np.ndarray, " n"]:
-        """A linear warm-up; then Locatello's halving if it is set, or else a constant rate and a linear fall."""
+        """A linear warm-up. Then the rate stays constant, or halves as Locatello's does, or falls in a line."""
         schedule = self.schedule
         warm = np.minimum(1, (steps + 1) / schedule.warmup)
-        if schedule.half_life:
+        if schedule.constant_rate:
+            fall = 1.0
+        elif schedule.half_life:
             fall = 0.5 ** (steps / schedule.half_life)
         elif self.converged is None:
             fall = np.minimum(1, (1 - steps / self.end) / _FALL)

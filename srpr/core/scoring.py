@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float, Int
 from srpr.core.batching import in_batches
 from srpr.core.loop import Watch
 from srpr.core.loss import Examples
-from srpr.core.network import EachPanel, Network, TransferHead, by_picture, by_scene
+from srpr.core.network import EachPanel, Network, TaskMLP, TransferHead, by_picture, by_scene
 from srpr.core.schedule import VALIDATION, Schedule
 
 LIVE_UNITS = "live_units"
@@ -30,7 +30,7 @@ def relations(network: Network, data: Examples, size: int = 100) -> Float[np.nda
 
 
 def _head_and_its_inputs(
-    network: Network | TransferHead | EachPanel, data: Examples, size: int
+    network: Network | TaskMLP | TransferHead | EachPanel, data: Examples, size: int
 ) -> tuple[Any, Examples]:
     """The task MLP, and the reasoner's outputs that it reads. Run apart, each of the two is compiled only once."""
     if not isinstance(network, Network):

@@ -136,5 +136,8 @@ def load_stage2(run: Run, source: Network) -> Network:
     shapes = record["shapes"]
     width = shapes["relations"]
     chooses = bool(shapes.get("panels"))
-    mlp = new_task_mlp(Stage2(**record["settings"]), width, shapes["question"], _answers(shapes), chooses)
-    return replace(source, head=run.load(mlp.on_standardised(np.zeros((1, width)))))
+    settings = Stage2(**record["settings"])
+    head = new_task_mlp(settings, width, shapes["question"], _answers(shapes), chooses)
+    if not settings.recipe.raw_inputs:
+        head = head.on_standardised(np.zeros((1, width)))
+    return replace(source, head=run.load(head))

@@ -129,7 +129,7 @@ def _waits(job: Job, earlier: Job, first_seed: int) -> bool:
         return job.seed == first_seed and scheduling.runs == "each_seed_first_last"
     reads_its_tables = job.seed == first_seed and earlier.number in scheduling.waits_for
     profile = PROFILES[job.profile]
-    takes_its_slots = earlier.number == scheduling.slots_from and earlier.seed == profile.pretraining_seed(job.seed)
+    takes_its_slots = earlier.number == scheduling.slots_from and earlier.seed == job.seed
     return reads_its_tables or (takes_its_slots and profile.slots is not None)
 
 

@@ -65,7 +65,15 @@ def transfer(
 ) -> tuple[Network, Curve]:
     """Stage 2: train the task MLP that the settings name on a frozen network, and return both with the curve."""
     mlp = new_task_mlp(settings, output_width(network, data, chooses), data.questions.shape[-1], answers, chooses)
-    size = evaluation_size(settings.source)
+    recipe = settings.recipe
     return second_stage(
-        network, mlp, data, settings.recipe, settings.seed, validation=validation, journal=journal, size=size
+        network,
+        mlp,
+        data,
+        recipe,
+        settings.seed,
+        validation=validation,
+        journal=journal,
+        size=scenes_at_once(settings.source.recipe),
+        standardise=not recipe.raw_inputs,
     )

@@ -1,7 +1,7 @@
 """The profiles. A profile is only data: sizes, steps and seeds. docs/profiles.md gives the reasons."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from srpr.checks.errors import check_choice
 from srpr.settings import pretrainings, recipes
@@ -28,18 +28,12 @@ class Profile:
     slot_sizes: tuple[Size, ...] = ("small", "big")  # that Table 2 analyses
     matched_slots: int = 20_000  # that it fits its boosted trees on, for each model
     tree_scenes: int = 500  # that each ancillary tree is fitted on; the sweep fits 46,080 trees
-    further_sweep_seeds: tuple[int, ...] = ()  # these run only the sweep, and share the pretrainings of `seeds`
+    further_sweep_seeds: tuple[int, ...] = ()  # these run only the sweep
 
     @property
     def sweep_seeds(self) -> tuple[int, ...]:
         """All the seeds of the sparsity sweep."""
         return (*self.seeds, *self.further_sweep_seeds)
-
-    def pretraining_seed(self, seed: int) -> int:
-        """The seed whose Slot Attention a seed reads. The further seeds of the sweep take those of `seeds` in turn."""
-        if seed in self.further_sweep_seeds:
-            return self.seeds[seed % len(self.seeds)]
-        return seed
 
 
 _FOUR_SEEDS = (0, 1, 2, 3)
@@ -52,6 +46,16 @@ _TRANSFER = Recipe(
     scenes=30_000,
     test_scenes=4000,
     head=(8,),
+)
+_TUNED = Profile(
+    seeds=_FOUR_SEEDS,
+    recipe=recipes.TUNED,
+    transfer=_TRANSFER.changed(steps=10_000, plateau=recipes.PAST_THE_SHORTCUTS),
+    slots=pretrainings.WARM,
+    own_slot_steps=40_000,
+    analysis_scenes=2000,
+    slot_sizes=("small",),
+    tree_scenes=1000,
 )
 PROFILES = {
     "smoke": Profile(
@@ -82,17 +86,13 @@ PROFILES = {
         own_slot_steps=20_000,
         analysis_scenes=2000,
     ),
-    "faithful": Profile(
-        seeds=_FOUR_SEEDS,
+    "faithful": replace(
+        _TUNED,
         recipe=recipes.FAITHFUL,
-        transfer=_TRANSFER.changed(steps=10_000, plateau=recipes.PAST_THE_SHORTCUTS),
-        slots=pretrainings.WARM,
-        own_slot_steps=40_000,
-        analysis_scenes=2000,
-        slot_sizes=("small",),
-        tree_scenes=1000,
-        further_sweep_seeds=tuple(range(4, 8)),
+        transfer=_TRANSFER.changed(**recipes.PLAIN, steps=30_000, raw_inputs=True),
+        further_sweep_seeds=(4, 5, 6, 7),
     ),
+    "tuned": _TUNED,
     "paper": Profile(
         seeds=_FOUR_SEEDS,
         recipe=recipes.PAPER,
@@ -112,7 +112,6 @@ def pretraining(profile: str, dataset: str, seed: int, kind: Kind = "small") -> 
     """
     by_dataset = PROFILES[profile].slots
     check_choice("dataset", dataset, by_dataset or SHIPPED_SEEDS)
-    seed = PROFILES[profile].pretraining_seed(seed)
     if kind == "random_start":
         return pretrainings.BROADCAST[dataset].changed(seed=seed)
     if by_dataset is None:

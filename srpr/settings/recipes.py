@@ -98,30 +98,43 @@ QUICK = CPU.then(
 
 SMOKE = CPU.then(Where(FEW_STEPS | {"scenes": 50, "test_scenes": 20, "head": (8,), "piece": None}))
 
-PAST_THE_SHORTCUTS = Plateau(check_every=500, least_steps=4000, least_gain=1.0, least_accuracy=90, keeps_best=True)
+PLAIN = {"optimiser": "adam", "learning_rate": 4e-4, "warmup": 1, "constant_rate": True, "batch_size": 32}
+_SIZES_FOR_A_CPU = (  # of the data and the models, which `faithful` and `tuned` share
+    Where({"scenes": 200_000}, tasks=_RM),
+    Where({"scenes": 30_000, "head": (16,)}, tasks=_SOC),
+    Where({"g": (64,) * 4, "f": (128, 128, 100, 100), "key_size": None}, reasoners=_RELATION_NET),
+    Where({"g": (32,) * 4}, _CNN, _RELATION_NET),
+    Where({"pool": 2}, _CNN, _PAIRWISE, _RM),
+    Where({"pool": 3}, _CNN, _PAIRWISE, _SOC),
+)
 FAITHFUL = Recipes(
-    Recipe(
-        steps=40_000,
-        plateau=PAST_THE_SHORTCUTS,
-        batch_size=64,
+    Recipe(**PLAIN, steps=30_000, scenes=100_000, test_scenes=2000, head=(8,), key_size=8),
+    (
+        *_SIZES_FOR_A_CPU,
+        Where({"steps": 10_000}, tasks=_BC),
+        Where({"steps": 60_000}, tasks=_RM),
+        Where({"piece": 8}, _CNN, _PAIRWISE, (*_BC, *_SOC)),  # the same gradient, sooner
+    ),
+)
+
+PAST_THE_SHORTCUTS = Plateau(check_every=500, least_steps=4000, least_gain=1.0, least_accuracy=90, keeps_best=True)
+TUNED = Recipes(
+    FAITHFUL.usual.changed(
+        optimiser="soap",
         learning_rate=4e-3,
         warmup=200,
-        optimiser="soap",
-        scenes=100_000,
-        test_scenes=2000,
-        head=(8,),
+        constant_rate=False,
+        batch_size=64,
+        steps=40_000,
+        plateau=PAST_THE_SHORTCUTS,
         standardised=True,
-        key_size=8,
     ),
     (
-        Where({"batch_size": 128, "scenes": 200_000}, tasks=_RM),
-        Where({"steps": 20_000, "batch_size": 32, "scenes": 30_000, "head": (16,)}, tasks=_SOC),
+        *_SIZES_FOR_A_CPU,
+        Where({"batch_size": 128}, tasks=_RM),
+        Where({"steps": 20_000, "batch_size": 32}, tasks=_SOC),
         Where({"learning_rate": 2e-3}, _CNN),
-        Where({"g": (64,) * 4, "f": (128, 128, 100, 100), "key_size": None}, reasoners=_RELATION_NET),
         Where({"learning_rate": 2e-3}, reasoners=_RELATION_NET),
-        Where({"g": (32,) * 4}, _CNN, _RELATION_NET),
-        Where({"pool": 2}, _CNN, _PAIRWISE, _RM),
-        Where({"pool": 3}, _CNN, _PAIRWISE, _SOC),
     ),
 )
 

@@ -41,6 +41,7 @@ class Recipe(Schedule, EncoderSizes):
     object_size: PositiveFloat | None = None  # pixels; a hint, for the encoders that otherwise measure it
     easy_start: Share = 0.0  # the share of the steps that favour a task's easy scenes
     standardised: bool = False  # whether stage 1 standardises the task MLP's first layer over each batch
+    raw_inputs: bool = False  # whether stage 2's task MLP reads the relations as they are, and not standardised
     questions: PositiveInt | None = None  # how many of a scene's questions a batch asks, if not all
 
     @model_validator(mode="after")

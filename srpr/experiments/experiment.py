@@ -124,7 +124,9 @@ class Experiment(Choices):
         for name in self.recipe:
             check_choice("recipe setting", name, Recipe.model_fields)
         for name in self.transfer:
-            check_choice("transfer setting", name, [*Schedule.model_fields, "scenes", "test_scenes", "head", "raw_inputs"])
+            check_choice(
+                "transfer setting", name, [*Schedule.model_fields, "scenes", "test_scenes", "head", "raw_inputs"]
+            )
         for name in self.pretraining:
             check_choice("pretraining setting", name, Schedule.model_fields)
         if (self.penalty == NO_PENALTY) != (self.strength == 0):

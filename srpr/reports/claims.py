@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
+from math import inf
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
@@ -16,7 +17,6 @@ from srpr.reports import tables
 from srpr.reports.scales import SWEPT
 from srpr.reports.study import Study, rows_of
 from srpr.reports.table1 import CURRICULA, STUCK_BELOW
-from srpr.settings import PROFILES
 from srpr.store.tables import Row
 
 ACCURACY = "points of accuracy"
@@ -96,22 +96,20 @@ class Evidence:
         penalty: str = "none",
         benchmark: str = "bc_cp",
         highest: str = "strength",
+        up_to: float = inf,
     ) -> pd.Series:
         """Each seed's `measure` under one prior, averaged over the encoders.
 
         Where a model has several strengths of the penalty, it takes the one at which the column `highest` is highest.
+        Strengths above `up_to` are left out.
         """
         rows = self.sweep_runs(benchmark)
-        rows = rows.loc[(rows["attention"] == attention) & (rows["penalty"] == penalty)]
+        if measure not in rows:
+            return pd.Series(dtype=float)
+        rows = rows.loc[(rows["attention"] == attention) & (rows["penalty"] == penalty) & (rows["strength"] <= up_to)]
         score = rows.groupby(["encoder", "strength"])[highest].transform("mean")
         is_chosen = score == score.groupby(rows["encoder"]).transform("max")
         return by_seed(rows.loc[is_chosen], measure, encoder=encoders)
-
-    def effect(self, name: str, values: pd.Series, encoders: str | Sequence[str], **options: Any) -> Effect:
-        """An `Effect`. If slots are among its encoders, the seeds that share a pretraining are one cluster."""
-        reads_slots = "sa" in ([encoders] if isinstance(encoders, str) else encoders)
-        pretrainings = values.index.to_series().map(PROFILES[self.profile].pretraining_seed)
-        return Effect(name, values, clusters=pretrainings if reads_slots else None, **options)
 
 
 class Finding(NamedTuple):
@@ -159,10 +157,10 @@ def _measured(effects: Iterable[Effect], label: str = "") -> list[Effect]:
 def _numbers(effect: Effect | None) -> Row:
     """An effect with its interval, as far as its seeds give them."""
     if effect is None or not len(effect.independent):
-        return {"effect": None, "low": None, "high": None, "seeds": 0, "clusters": 0}
-    clusters = len(effect.independent)
-    low, high = effect.interval if clusters > 1 else (None, None)
-    return {"effect": effect.mean, "low": low, "high": high, "seeds": effect.by_seed.count(), "clusters": clusters}
+        return {"effect": None, "low": None, "high": None, "seeds": 0}
+    seeds = len(effect.independent)
+    low, high = effect.interval if seeds > 1 else (None, None)
+    return {"effect": effect.mean, "low": low, "high": high, "seeds": seeds}
 
 
 @dataclass(frozen=True)

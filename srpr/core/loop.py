@@ -191,7 +191,7 @@ def _compiled_advance(structure: Any, fixed: Any, loss: Callable[..., Any], piec
     subject = (structure, fixed, loss if is_stable else _as_loss(loss), pieces)
     take_steps = _shared_advance if is_stable else _advance
 
-    def advance(decay: Array, per_step: tuple, state: State) -> tuple:
+    def advance(decay: Array | None, per_step: tuple, state: State) -> tuple:
         return take_steps((subject, decay, per_step), state)
 
     return advance if is_stable else jax.jit(advance, donate_argnames="state")
@@ -256,7 +256,7 @@ def fit(
     curve: Curve = []
     if journal:
         state, curve = journal.restore(state)
-    decay = np.asarray(schedule.weight_decay, np.float32)
+    decay = np.asarray(schedule.weight_decay, np.float32) if schedule.weight_decay else None
     piece_size = gcd(schedule.batch_size, schedule.piece or schedule.batch_size)
     advance = _compiled_advance(structure, fixed, loss, pieces=schedule.batch_size // piece_size)
 
@@ -277,7 +277,8 @@ def fit(
             done = first + len(steps)
             row = {"step": done} | {name: float(np.mean(np.asarray(values))) for name, values in measures.items()}
             _check_finite(np.asarray(measures["loss"]), first)
-            state = state._replace(optimiser=optimiser.refresh(state.optimiser, seen))
+            if schedule.optimiser == "soap":
+                state = state._replace(optimiser=optimiser.refresh(state.optimiser, seen))
             if watch:
                 row |= watch(with_weights(state.weights), done)
             curve.append(row)

@@ -67,7 +67,7 @@ def _rotated_back(update: Array, bases: Bases) -> Array:
 
 
 def step(
-    weights: list[Array], gradients: list[Array], state: OptimiserState, rate: Array, decay: Array
+    weights: list[Array], gradients: list[Array], state: OptimiserState, rate: Array, decay: Array | None
 ) -> tuple[list[Array], OptimiserState, list[Array | None]]:
     """One update. It also returns the gradients that `refresh` needs, in the current bases."""
     clipped, _ = optax.clip_by_global_norm(_MAX_GRADIENT_NORM).update(gradients, optax.EmptyState())
@@ -77,7 +77,7 @@ def step(
     mean_squares = cast(list[Array], cast(optax.ScaleByAdamState, adam).nu)
     new_weights = []
     for weight, update, squares in zip(weights, updates, mean_squares, strict=True):
-        if weight.ndim == 2:  # only matrices decay, and only those that a gradient has reached
+        if decay is not None and weight.ndim == 2:  # only matrices decay, and only those that a gradient has reached
             update = update + jnp.where(squares.any(), decay, 0) * weight
         new_weights.append(weight - rate * update)
     seen = [gradient if bases else None for gradient, bases in zip(rotated, state.bases, strict=True)]

@@ -1,5 +1,6 @@
 """The manual's examples do what it says."""
 
+import contextlib
 import re
 from pathlib import Path
 
@@ -21,7 +22,8 @@ def run_examples(page, **names):
 
 def test_every_page_with_examples_is_run_here():
     with_examples = {page.name for page in DOCS.glob("*.md") if "```python" in page.read_text(encoding="utf-8")}
-    assert with_examples == set(re.findall(r'run_examples\("(\w+\.md)"', Path(__file__).read_text(encoding="utf-8")))
+    in_order = re.findall(r'run_examples\("(\w+\.md)"', Path(__file__).read_text(encoding="utf-8"))
+    assert with_examples == {*in_order, "examples.md"}
 
 
 @pytest.mark.slow
@@ -87,6 +89,32 @@ def test_the_example_on_a_backbone_gives_masks_and_an_encoder(tmp_path, monkeypa
     names = run_examples("photographs.md", function=lambda x: x[:, ::9, ::9], images=task.train.images, task=task)
     assert names["masks"].shape == (20, 7, 36, 36)
     assert str(names["experiment"].encoder) == "mine_slots"
+
+
+EXAMPLES = dict(
+    re.findall(r"^## (\w+)\n.*?```python\n(.*?)```", (DOCS / "examples.md").read_text("utf-8"), re.M | re.S)
+)
+
+
+def test_each_top_level_name_has_an_example_that_uses_it():
+    assert EXAMPLES.keys() == set(srpr.__all__)
+    returned = {"Result": "srpr.run(", "Pretrained": "srpr.pretrain("}
+    assert all(returned.get(name, f"srpr.{name}") in code for name, code in EXAMPLES.items())
+
+
+@pytest.fixture(scope="module")
+def readers_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reader")
+    with contextlib.chdir(folder):
+        readers_files_and_names()
+    return folder
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_a_names_example_runs_by_itself(name, readers_folder, monkeypatch):
+    monkeypatch.chdir(readers_folder)
+    exec(EXAMPLES[name], {"srpr": srpr})
 
 
 def test_the_manual_names_every_export():

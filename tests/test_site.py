@@ -127,6 +127,22 @@ def test_the_reference_has_every_name_with_its_signature(pages):
     assert re.search(r"run_many\( ?experiments: .*jobs: int \| None = None", words(reference.find(id="srpr.run_many")))
 
 
+def test_the_reference_has_an_example_under_each_top_level_name(pages):
+    for name in srpr.__all__:
+        described = pages["reference.html"].find(id=f"srpr.{name}").find_next_sibling("dd")
+        assert "srpr." in described.select_one(":scope > .highlight-python").text, name
+
+
+def test_the_contents_have_the_paper_first_and_the_rest_apart(pages):
+    groups = {
+        words(group.p): [link["href"][:2] for link in group.select("a")]
+        for group in pages["index.html"].select("article .toctree-wrapper")
+    }
+    assert list(groups) == ["The paper", "Your own work", "Beyond the paper", "Manual"]
+    assert {"01", "11"} < set(groups["The paper"]) and {"13", "14", "21"} <= set(groups["Your own work"])
+    assert groups["Beyond the paper"] == ["12", "15", "16", "17", "18", "19"]
+
+
 def test_the_reference_has_plain_signatures(pages):
     reference = pages["reference.html"]
     signatures = [words(tag) for tag in reference.select("dt[id]")]

@@ -70,7 +70,7 @@ class Job:
         return self.notebook.stem if self.scheduling.runs == "once" else f"{self.notebook.stem}-seed{self.seed}"
 
 
-def _is_beyond_the_paper(notebook: Path) -> bool:
+def is_beyond_the_paper(notebook: Path) -> bool:
     """Whether it is one of srpr's later notebooks, or a copy under the same name. A user's own is not."""
     return _number(notebook) > _LAST_OF_THE_PAPER and (NOTEBOOKS / notebook.name).exists()
 
@@ -83,7 +83,7 @@ def _chosen(folder: Path, only: Sequence[str] | None, everything: bool) -> list[
     if everything:
         return notebooks
     if not only:
-        usual = [notebook for notebook in notebooks if not _is_beyond_the_paper(notebook)]
+        usual = [notebook for notebook in notebooks if not is_beyond_the_paper(notebook)]
         if not usual:
             raise SrprError(f"All the notebooks in {folder} go beyond the paper. Choose them with --all or --only.")
         return usual

@@ -29,6 +29,7 @@ from srpr.jobs.links import (
     seed_of,
     without_seed,
 )
+from srpr.jobs.plan import is_beyond_the_paper
 from srpr.reports.study import SMOKE_WARNING, Study
 from srpr.store.files import write
 from srpr.store.places import NOTEBOOKS, NUMBERED, PACKAGE, REFERENCE
@@ -108,6 +109,14 @@ def _whose(execution: dict) -> str:
 
 def _contents(caption: str, pages: list[str]) -> str:
     return "\n".join(["```{toctree}", f":caption: {caption}", ":maxdepth: 1", "", *pages, "```", ""])
+
+
+def _group_of(stem: str) -> str:
+    """The heading under which the contents list a notebook."""
+    notebook = NOTEBOOKS / f"{without_seed(stem)}.ipynb"
+    if not notebook.exists() or "_your_" in stem:
+        return "Your own work"
+    return "Beyond the paper" if is_beyond_the_paper(notebook) else "The paper"
 
 
 def _reference() -> str:
@@ -198,7 +207,12 @@ class _Sources:
             write(self.folder / f"{stem}.ipynb", nbformat.writes(notebook), durable=False)
 
         manual = [f"manual-{name}" for name in dict.fromkeys([*_FIRST_IN_MANUAL, *pages]) if name in pages]
-        contents = _contents("Notebooks", [*self.listed[1:], "explorer"]) + _contents("Manual", [*manual, "reference"])
+        groups: dict[str, list[str]] = {"The paper": [], "Your own work": [], "Beyond the paper": []}
+        for stem in self.listed[1:]:
+            groups[_group_of(stem)].append(stem)
+        groups["The paper"].append("explorer")
+        groups["Manual"] = [*manual, "reference"]
+        contents = "".join(_contents(caption, listed) for caption, listed in groups.items())
         front = self._page(self.listed[0], is_front=True)
         for cell in front.cells:
             cell.metadata["tags"] = ["hide-input"] if cell.cell_type == "code" else []

@@ -2,6 +2,8 @@
 
 import re
 from html import escape
+from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 from docutils import nodes
@@ -40,6 +42,7 @@ html_show_search_summary = False  # a page that was opened from disk may not rea
 html_math_renderer = "mathml"  # MathJax would come from the network
 
 _FUNCTION = re.compile("<mi>(ln|log|exp)</mi>")  # the converter leaves no room between such a name and its argument
+_LINK = re.compile(r"\[([^\]]*)\]\([^)]*\)")  # in Markdown, with its words as the group
 _PLAINER = {  # in a signature
     r"~[\w.]*Array \|( [~\w.]+ \|)+ complex": "ArrayLike",  # JAX's
     r"(~[\w.]*Buffer \| )?~[\w.]*_SupportsArray.*?_NestedSequence\[[a-z |]+\]": "ArrayLike",  # NumPy's
@@ -78,8 +81,18 @@ def _plainer_signature(*details: Any) -> tuple[str, str] | None:
     return (signature, returns) if signature else None
 
 
+def _add_example(app: Sphinx, _kind: str, name: str, _named: Any, _options: Any, lines: list[str]) -> None:
+    """Put under a top-level name what the manual's page of examples has for it."""
+    page = Path(app.srcdir, "manual-examples.md").read_text(encoding="utf-8")
+    heading = re.escape(name.removeprefix("srpr."))
+    if section := re.search(rf"^## {heading}\n(.*?)```python\n(.*?)```", page, re.M | re.S):
+        words = _LINK.sub(r"\1", section[1])
+        lines += f"\n.. rubric:: Example\n{words}\n.. code-block:: python\n\n{indent(section[2], '   ')}".split("\n")
+
+
 def setup(app: Sphinx) -> None:
-    """Have the browser draw the equations itself, describe the figures, and tidy the signatures."""
+    """Have the browser draw the equations itself, describe the figures, tidy the signatures, and add the examples."""
+    app.connect("autodoc-process-docstring", _add_example)
     app.connect("autodoc-process-signature", _plainer_signature)
     app.connect("doctree-read", _describe_figures)
     app.add_html_math_renderer("mathml", (_write_equation, None), (_write_equation, None))

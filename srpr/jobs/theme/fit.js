@@ -53,19 +53,10 @@ function stacked(table) {
   return element("div", "stacked", ...blocks);
 }
 
-// Where a name spans several rows, each row that has all its names starts a group.
-function markGroups(table) {
-  const body = table.tBodies[0];
-  if (!body.querySelector("th[rowspan]")) return;
-  const names = (row) => row.querySelectorAll("th").length;
-  for (const row of body.rows) row.classList.toggle("starts-group", names(row) === names(body.rows[0]));
-}
-
 function fitTable(table) {
   const cells = [...table.querySelectorAll("td")];
   const blocks = stacked(table);
   for (const cell of cells) cell.classList.toggle("short", textOf(cell).length <= SHORT);
-  markGroups(table);
   table.after(blocks);
   return () => {
     table.hidden = false;

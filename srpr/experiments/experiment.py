@@ -79,7 +79,7 @@ class Experiment(Choices):
             "abstractor". Or a class of your own.
         benchmark: "bc_cp", "bc_rm", "rm_rp" or "soc". Or a task's name, a `Task`, or a pair of them as a curriculum.
         seed: Decides the first weights, the training scenes and the batches.
-        profile: The sizes and steps to start from: "smoke", "quick", "cpu", "faithful" or "paper".
+        profile: The sizes and steps to start from: "smoke", "quick", "cpu", "faithful", "tuned" or "paper".
         attention: How a head selects objects: "softmax", "sparsemax", "gumbel", or a function of its scores.
         penalty: "none", "l1", "entropy", or a function of the relation weights or of the heads' `outputs`.
         strength: What the penalty is multiplied by.

@@ -197,7 +197,8 @@ def run_many(
 
     Returns:
         One row for each experiment, in order: the settings that vary among them, the `seed`, the metrics, and the
-        `folder` that `srpr.load` opens. Those of the six settings above that do not vary are in its `attrs["shared"]`.
+        `folder` that `srpr.load` opens. Stage 1's `learning_rate` and its number of `parameters` show whether a
+        comparison is fair. Those of the six settings above that do not vary are in its `attrs["shared"]`.
     """
     listed = _checked(experiments, jobs)
     folder = output_folder(out, listed[0].profile)
@@ -232,6 +233,8 @@ def run_many(
     varied = varied_settings(listed)
     shared = _shared_settings(listed[0], varied)
     table = pd.concat([varied.assign(**shared) if sparsity else varied, pd.DataFrame(rows)], axis=1)
+    table["learning_rate"] = [first.recipe.learning_rate for first, *_ in stages]
+    table["parameters"] = [first.parameters for first, *_ in runs]
     if shipped:
         table[SHIPPED_RUN] = [home != store for home in stores]
     table.attrs["shared"] = shared

@@ -78,8 +78,8 @@ def save_weights(path: Path, tree: Any, notes: dict[str, Any]) -> None:
     write(path, safetensors.numpy.save(arrays, metadata))
 
 
-def load_weights(path: Path, like: Tree, digest: str | None = None) -> tuple[Tree, dict[str, Any]]:
-    """Fill a tree like `like` from a file, and return its notes too. Names, shapes and `digest` must all match."""
+def read_weights(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """A file's arrays by name, and its notes."""
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
             notes = json.loads((file.metadata() or {})["srpr"])
@@ -88,6 +88,12 @@ def load_weights(path: Path, like: Tree, digest: str | None = None) -> tuple[Tre
             raise ValueError("its checksum is wrong")
     except (OSError, safetensors.SafetensorError, KeyError, ValueError) as error:
         raise SrprError(f"{path} is damaged or missing ({error}). Delete its folder to train it again.") from error
+    return arrays, notes
+
+
+def load_weights(path: Path, like: Tree, digest: str | None = None) -> tuple[Tree, dict[str, Any]]:
+    """Fill a tree like `like` from a file, and return its notes too. Names, shapes and `digest` must all match."""
+    arrays, notes = read_weights(path)
     expected = _named_leaves(like)
     unwrapped = {_WRAPPED.sub(r"\1", name): array for name, array in arrays.items()}
     if arrays.keys() != expected.keys() and unwrapped.keys() == expected.keys():

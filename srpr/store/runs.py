@@ -18,7 +18,7 @@ from srpr.core.loop import State
 from srpr.core.schedule import Curve
 from srpr.progress import progress_bar
 from srpr.settings import RunSettings
-from srpr.store.files import Tree, load_weights, locked, save_weights, write
+from srpr.store.files import Tree, load_weights, locked, read_weights, save_weights, write
 from srpr.store.records import check_record
 
 FORMAT = 1
@@ -76,6 +76,12 @@ class Run:
         except (OSError, ValueError, KeyError) as error:
             raise _damaged(path, error) from error
         return curve
+
+    @property
+    def parameters(self) -> int:
+        """How many numbers its file of weights holds."""
+        arrays, _ = read_weights(self.folder / "weights.safetensors")
+        return sum(array.size for array in arrays.values())
 
     def progress(self) -> tuple[int, int] | None:
         """Steps done and steps in all, if the run has started and not finished.

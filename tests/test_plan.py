@@ -97,12 +97,13 @@ def test_wrong_metadata_is_refused_with_the_notebooks_name(tmp_path, scheduling,
         waits(tmp_path)
 
 
-def test_only_the_replications_sweep_has_eight_seeds_and_they_share_four_pretrainings():
+def test_only_the_replications_sweep_has_eight_seeds_and_each_has_its_own_pretraining():
     jobs = {job.name: job for job in plan(NOTEBOOKS, "faithful", None, ["02", "08", "09"], Path())}
     assert sum(name.startswith("02") for name in jobs) == 4
     assert len(jobs["09_sweep_results"].after) == 8
-    assert jobs["08_sparsity_sweep-seed5"].after == ("02_slot_attention-seed1",)
-    assert srpr.Experiment(encoder="sa", profile="faithful", seed=5).stage1().pretraining.seed == 1
+    assert jobs["08_sparsity_sweep-seed1"].after == ("02_slot_attention-seed1",)
+    assert jobs["08_sparsity_sweep-seed5"].after == ()  # it pretrains its slots itself
+    assert srpr.Experiment(encoder="sa", profile="faithful", seed=5).stage1().pretraining.seed == 5
     assert len(plan(NOTEBOOKS, "faithful", [0, 5], ["08"], Path())) == 2
     assert len(plan(NOTEBOOKS, "cpu", None, ["08"], Path())) == 4
     assert srpr.Experiment(encoder="sa", profile="cpu", seed=9).stage1().pretraining.seed == 9

@@ -19,7 +19,6 @@ from srpr.reports.rows import identity
 from srpr.reports.sweep_rows import sweep_identity
 from srpr.reports.table1 import as_text, summarise
 from srpr.settings import PROFILES, pretraining
-from srpr.settings.recipes import SEARCH_MARGIN
 from srpr.store.places import REFERENCE
 from tests.committed import numbers_in, text_of, words_of
 from tests.notebooks import OUT, claims, notebook
@@ -30,6 +29,7 @@ CHECKS = notebook("06_table1_evidence")
 SWEEP = notebook("08_sparsity_sweep", "cpu")
 BEYOND = notebook("12_beyond", "cpu")
 STRENGTHS = SWEEP.STRENGTHS
+SEARCH_MARGIN = 1.0  # points; a smaller lead changes sign from one processor to another
 
 
 def dataset_of(task):

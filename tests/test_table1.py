@@ -7,6 +7,8 @@ import pytest
 
 import srpr
 from srpr.checks.errors import SrprError
+from srpr.jobs.plan import plan
+from srpr.jobs.runner import run_jobs
 from srpr.plots.style import as_png
 from srpr.reports import tables
 from srpr.reports.figure3 import by_prior
@@ -15,6 +17,7 @@ from srpr.reports.rows import table1_rows
 from srpr.reports.scales import NOISE, ONE_FEATURE, made_up_trees, measured, tree_scales
 from srpr.reports.study import rows_of
 from srpr.reports.table1 import as_text, grid, named, summarise
+from srpr.store.places import NOTEBOOKS
 from tests.notebooks import notebook
 
 TABLE_1 = notebook("06_table1")
@@ -261,10 +264,19 @@ def test_a_figure_is_given_no_caption_that_may_be_false(tmp_path):
 
 def test_a_released_faithful_sweep_is_not_averaged_with_todays(tmp_path):
     today = srpr.reference("sweeps", "faithful").query("seed == 0")
-    released = today.drop(columns="pretraining").assign(seed=11)
+    released = today.drop(columns="pretraining").assign(seed=11)  # so its hashes are not those of today's seed 11
     study = srpr.Study("faithful", 0, tmp_path)
     study.record("sweeps", released)
-    assert set(rows_of(study, "sweeps", "faithful")[0]["seed"]) == {11}
+    assert rows_of(study, "sweeps", "faithful")[1].endswith("read from results/")
     study.record("sweeps", today)
     assert set(rows_of(study, "sweeps", "faithful")[0]["seed"]) == {0}
     assert set(study.own_rows("sweeps")["seed"]) == {0, 11}
+
+
+def test_the_replication_will_not_start_among_the_rows_of_its_released_recipe(tmp_path):
+    released = srpr.reference("readings", "faithful").query("reading == 'tuned'").drop(columns="reading")
+    srpr.Study("faithful", 0, tmp_path).record("table1", released)
+    before = (tmp_path / "table1.csv").read_bytes()
+    with pytest.raises(srpr.SrprError, match="another recipe"):
+        run_jobs(plan(NOTEBOOKS, "faithful", [0], ["03"], tmp_path))
+    assert (tmp_path / "table1.csv").read_bytes() == before

@@ -58,10 +58,10 @@ class Course(NamedTuple):
         """A linear warm-up. Then the rate stays constant, or halves as Locatello's does, or falls in a line."""
         schedule = self.schedule
         warm = np.minimum(1, (steps + 1) / schedule.warmup)
-        if schedule.constant_rate:
-            fall = 1.0
-        elif schedule.half_life:
+        if schedule.half_life:
             fall = 0.5 ** (steps / schedule.half_life)
+        elif schedule.constant_rate:
+            fall = 1.0
         elif self.converged is None:
             fall = np.minimum(1, (1 - steps / self.end) / _FALL)
         else:

@@ -133,11 +133,10 @@ def _with_code(first: Stage1, own: list[Any]) -> Stage1:
 
 
 def _encoders_from(
-    given: Frozen | PretrainedOnFeatures, run: Run, slots: Run | None
+    given: Frozen | PretrainedOnFeatures, witness: Witness, run: Run, slots: Run | None
 ) -> Iterator[Frozen | PretrainedOnFeatures]:
     """What a run may have read its pictures with. Not every run on a backbone's slots says which slots those were."""
-    backbone = given if isinstance(given, Frozen) else given.backbone
-    witness = Witness.on_trial(backbone, run.record["shapes"]["image"])
+    backbone = witness.frozen
     if slots:
         yield PretrainedOnFeatures(slots, backbone, witness)
         return
@@ -156,9 +155,10 @@ def _frozen_encoder(part: OwnPart, own: list[Any], run: Run, slots: Run | None) 
         raise SrprError(f"This run used a Frozen function, {part}. Pass it too: srpr.load(folder, backbone).")
     shapes = run.record["shapes"]
     for each in sorted(given, key=lambda each: str(each) != part.title):
-        for encoder in _encoders_from(each, run, slots):
+        witness = Witness.on_trial(each if isinstance(each, Frozen) else each.backbone, shapes["image"])
+        for encoder in _encoders_from(each, witness, run, slots):
             if isinstance(encoder, Frozen):
-                stated = restored = part.changed(build=encoder, witness=Witness.on_trial(encoder, shapes["image"]))
+                stated = restored = part.changed(build=encoder, witness=witness)
             else:
                 stated, restored = encoder, part.changed(build=encoder.as_encoder.build, witness=encoder.witness)
             if gives_as_stored(restored, shapes):

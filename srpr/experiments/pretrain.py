@@ -100,7 +100,7 @@ def pretrain(
     shipped: bool = False,
     backbone: Frozen | None = None,
 ) -> Pretrained:
-    """Train slots to redraw some images, or load it if that has been done. It sees no label or mask.
+    """Train slots to reconstruct some images, or load them if that has been done. It sees no label or mask.
 
     An interrupted run carries on from its last checkpoint. Its folder gets `found.png`, a picture of what it found.
 

@@ -21,7 +21,7 @@ from srpr.checks.preprocessing import Preprocessing
 from srpr.core.loss import Examples
 from srpr.core.network import Network, by_picture
 from srpr.core.scenes import LabelledScenes, Scenes
-from srpr.core.scoring import answer_logits
+from srpr.core.scoring import answer_logits, scenes_at_once
 from srpr.data.loaders import needs_reading
 from srpr.data.task import Task
 from srpr.data.tasks import TASKS, UserData, with_data
@@ -30,7 +30,6 @@ from srpr.experiments import new_pictures, resolve
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.export import NEEDED, export
 from srpr.experiments.inputs import Reading
-from srpr.parts.stages import evaluation_size
 from srpr.store.runs import Run
 
 Unlabelled = Source | Scenes | ArrayLike | Iterable[Any]
@@ -287,7 +286,7 @@ class Result:
         return logits[:, 0] if isinstance(scenes, LabelledScenes) else logits
 
     def _logits_of(self, scenes: TaskScenes) -> Float[np.ndarray, "n questions classes"]:
-        return answer_logits(self.model, self._examples(scenes), evaluation_size(self.stages[0]))
+        return answer_logits(self.model, self._examples(scenes), scenes_at_once(self.stages[0].recipe))
 
     def _labelled(self, data: Source) -> TaskScenes:
         scenes = read(self._scenes(data, labelled=True), self.stages[-1].task)

@@ -7,7 +7,7 @@ import numpy as np
 
 from srpr.core.loss import Examples
 from srpr.core.network import Network, by_picture, by_scene
-from srpr.core.scoring import LIVE_UNITS, live_units, predict, validator
+from srpr.core.scoring import LIVE_UNITS, live_units, predict, scenes_at_once, validator
 from srpr.data.task import SAMPLE_SCENES, Task
 from srpr.data.user_data import preprocessing_like
 from srpr.experiments import new_pictures
@@ -15,7 +15,7 @@ from srpr.experiments.inputs import Reading, StageInputs, stage_inputs
 from srpr.experiments.own_code import signatures
 from srpr.parts.build import build_network, new_task_mlp
 from srpr.parts.lookup import extensions_of
-from srpr.parts.stages import evaluation_size, loss_of, output_width, train_network, transfer
+from srpr.parts.stages import loss_of, output_width, train_network, transfer
 from srpr.settings import Stage1, Stage2
 from srpr.store.runs import Checkpoints, Outcome, Run
 
@@ -25,7 +25,7 @@ _controls: dict[Stage2, dict[str, float]] = {}  # an untrained network is the sa
 def _scored(network: Network, first: Stage1, inputs: StageInputs, label: str = "") -> dict[str, float]:
     metrics = {}
     for prefix, (scenes, data) in inputs.held_out.items():
-        metrics |= scenes.quiz().scores(predict(network, data, evaluation_size(first)), prefix + label)
+        metrics |= scenes.quiz().scores(predict(network, data, scenes_at_once(first.recipe)), prefix + label)
     return metrics
 
 
@@ -43,7 +43,7 @@ def _validation(settings: Stage1 | Stage2, inputs: StageInputs) -> Examples | No
 def _live_units(network: Network, first: Stage1, stage: Stage1 | Stage2, inputs: StageInputs) -> dict[str, float]:
     """Those of the trained network, if its stage checked them as it went."""
     validation = _validation(stage, inputs)
-    return {LIVE_UNITS: live_units(network, validation, evaluation_size(first))} if validation else {}
+    return {LIVE_UNITS: live_units(network, validation, scenes_at_once(first.recipe))} if validation else {}
 
 
 def _shapes(task: Task, inputs: StageInputs) -> dict[str, Any]:
@@ -84,7 +84,7 @@ def train_stage1(settings: Stage1, task: Task, slots: Run | None, journal: Check
     frozen = Reading.of(settings, slots).slots() if settings.extensions else None
     terms = [extension.loss_term(train, data.inputs, frozen) for extension in extensions_of(settings)]
     loss = loss_of(settings, tuple(term for term in terms if term))
-    watch = validator(settings.recipe, _validation(settings, inputs), evaluation_size(settings))
+    watch = validator(settings.recipe, _validation(settings, inputs), scenes_at_once(settings.recipe))
     network, curve = train_network(settings, data, easy, journal, watch, loss, len(shapes["answers"]), chooses)
 
     if settings.own_parts:

@@ -18,7 +18,7 @@ from srpr.jobs.plan import Job
 from srpr.jobs.slurm import Cluster, SlurmWorkers, check_cluster
 from srpr.jobs.times import WHOLE, duration, longest_first, recorded_times
 from srpr.reports import tables
-from srpr.reports.rows import authors_column_patterns
+from srpr.reports.rows import authors_column_patterns, is_of_an_earlier_recipe
 from srpr.store.files import write
 from srpr.store.runs import Store
 
@@ -43,13 +43,19 @@ def _check_parameters(notebook: Path) -> None:
             )
 
 
-def _check_output_folder(out: Path, store: Store) -> None:
+def _check_output_folder(out: Path, store: Store, profile: str) -> None:
     """A file that a person has touched would otherwise fail a job only after its training."""
     store.check()
     for run in store.runs() + store.for_shipped.runs():
         run.check()
     for name in tables.KEYS:
-        tables.read(tables.table_path(out, name))
+        rows = tables.read(tables.table_path(out, name))
+        could_be_mixed = profile == "faithful" and name in ("table1", "sweeps")
+        if could_be_mixed and any(map(is_of_an_earlier_recipe, rows.to_dict("records"))):
+            raise SrprError(
+                f"{out} has rows that an earlier release trained by another recipe, and new ones would be mixed with "
+                "them. Move its CSV files elsewhere, and keep its store. Or choose another --out."
+            )
 
 
 def _disk_is_full(out: Path) -> bool:
@@ -125,7 +131,7 @@ def run_jobs(jobs: Sequence[Job], workers: int | None = None, cluster: Cluster |
     """Execute the jobs, here or on a SLURM partition. Returns a message for each that did not succeed."""
     out = jobs[0].out
     store = Store(out / "store")
-    _check_output_folder(out, store)
+    _check_output_folder(out, store, jobs[0].profile)
     for notebook in {job.notebook for job in jobs}:
         _check_parameters(notebook)
     authors_column_patterns()

@@ -22,11 +22,6 @@ def loss_of(settings: Stage1, terms: tuple[LossTerm, ...] = ()) -> AnswerLoss:
     return AnswerLoss(settings.strength, penalty_function(settings.penalty), terms, settings.recipe.standardised)
 
 
-def evaluation_size(settings: Stage1) -> int:
-    """How many scenes this run's network evaluates at a time."""
-    return scenes_at_once(settings.recipe)
-
-
 def train_network(
     settings: Stage1,
     data: Examples,

@@ -15,7 +15,7 @@ from srpr.data.tasks import TASKS, benchmark_name, generate
 from srpr.experiments.describe import as_words, differences
 from srpr.experiments.experiment import Experiment
 from srpr.experiments.result import Result
-from srpr.reports.table1 import CODE
+from srpr.reports.table1 import CODE, COLUMNS, CURRICULA, MODELS
 from srpr.settings import PROFILES, Stage1, Stage2
 from srpr.store.tables import VARIANT, Row
 
@@ -59,6 +59,18 @@ def _scenes(result: Result) -> list[str | None]:
 def identity(experiment: Experiment) -> Row:
     """The columns that say which cell of a table an experiment belongs to, its hash, and its pretraining."""
     return _cell(experiment) | {"settings": experiment.digest} | _pretraining(experiment.stage1())
+
+
+def is_of_an_earlier_recipe(row: Row) -> bool:
+    """Whether a row of Table 1 or of the sweep is the replication's, as an earlier release trained it."""
+    is_ours = (row["encoder"], row["reasoner"]) in MODELS and row["benchmark"] in COLUMNS and not row[CODE]
+    if row["profile"] != "faithful" or row[VARIANT] or not is_ours:
+        return False
+    named = ("profile", "encoder", "reasoner", "seed", "attention", "penalty", "strength")
+    fields = {name: row[name] for name in named if name in row}
+    benchmark = row["benchmark"] if row["benchmark"] in CURRICULA else "soc"
+    recipe = {"positions": bool(row.get("positions", True))}
+    return row.get("settings") != Experiment(**fields, benchmark=benchmark, recipe=recipe).digest
 
 
 def variant(experiment: Experiment, fingerprints: Collection[str | None] = (), besides: Collection[str] = ()) -> Row:

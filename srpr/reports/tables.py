@@ -22,10 +22,7 @@ KEYS = {  # the columns that name a row of each table
     "cue_use": (*CELL, VARIANT, CODE, "task", "cue"),
     "colour_questions": (*CELL, VARIANT),
     "readings": (*CELL, "reading"),
-    "dead_runs": CELL,
-    "stops": CELL,
     "oracle": ("profile", "units", "seed"),
-    "remedies": (*CELL, "standardised", "batch_size"),
     "shortcuts": ("task", "cue"),
     "follow_ups": ("change", *CELL),
     "search": (*CELL, "learning_rate"),
@@ -56,13 +53,12 @@ KEYS = {  # the columns that name a row of each table
 _MEASURES = dict.fromkeys(KEYS, "accuracy") | {  # the column that each table's rows are there to give
     **dict.fromkeys(["better_slots", "discovery", "random_starts", "segmentation"], "fg_ari"),
     **dict.fromkeys(["each_photograph", "photographs"], "fg_ari"),
-    **dict.fromkeys(["choices", "remedies"], "validation_accuracy"),
     **dict.fromkeys(["probes", "search"], "score"),
     **dict.fromkeys(["claims", "peaks", "shortcuts", "tree_scales"]),
+    "choices": "validation_accuracy",
     "refits": "delta_br",
     "rules": "rules_accuracy",
     "slots": "disentanglement",
-    "stops": "found_accuracy",
     "strengths": "large_weights",
 }
 _DEFAULTS = {VARIANT: "", CODE: "", "positions": True}
@@ -98,7 +94,7 @@ def reference(name: str, profile: str = "cpu") -> pd.DataFrame:
 
     Args:
         name: "table1", "sweeps", "paper_table1", and so on. docs/formats.md lists them.
-        profile: "faithful" is the replication, and "cpu" has our tuned recipes.
+        profile: "faithful" is the replication, and "cpu" has short runs.
     """
     check_choice("profile with reference results", profile, REFERENCE_FOLDERS)
     check_choice("table", name, reference_names(profile))

@@ -50,8 +50,7 @@ _FINDERS = ("local_sa", "components")
 _PAIRWISE = ("relation_net", "mha")
 
 LEARNING_RATES = (2e-3, 8e-3)  # that the cpu profile's search tried
-SEARCH_MARGIN = 1.0  # points; a smaller lead changes sign from one processor to another
-_FASTER = {"learning_rate": LEARNING_RATES[1]}  # where the higher rate won by more than that
+_FASTER = {"learning_rate": LEARNING_RATES[1]}  # where the higher rate won by more than a point
 FEW_STEPS = {"steps": 4, "batch_size": 4, "warmup": 1}
 
 CPU = Recipes(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
-from scipy import stats
+from scipy.special import stdtrit
 
 from srpr.checks.errors import SrprError
 
@@ -50,7 +50,7 @@ class Effect(NamedTuple):
         """The t interval that `n` independent values would give, if they had this mean and this spread."""
         half_width = np.inf
         if len(self.independent) > 1:
-            t = stats.t.ppf((1 + self.confidence) / 2, n - 1)
+            t = stdtrit(n - 1, (1 + self.confidence) / 2)  # the quantile of Student's t
             half_width = float(t * np.std(self.independent, ddof=1) / np.sqrt(n))
         return max(self.mean - half_width, -self.bound), min(self.mean + half_width, self.bound)
 

@@ -11,7 +11,6 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt8
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from sklearn.metrics.cluster import contingency_matrix
 
 from srpr.beyond.local.found import check_backgrounds, most_certain_objects, object_regions, seeds_in, spread_over
 from srpr.beyond.local.seeds import COLOUR_TOLERANCE, colour_distance
@@ -73,7 +72,8 @@ def _place_is_enough(images: Images, seen: Salience, slots: int, size: float) ->
         if not len(places):
             continue
         nearest = cdist(np.argwhere(numbers), places).argmin(1)
-        overlaps = np.asarray(contingency_matrix(numbers[numbers > 0], nearest))
+        overlaps = np.zeros((int(numbers.max()) + 1, len(places)), int)  # pixels, by region and by seed
+        np.add.at(overlaps, (numbers[numbers > 0], nearest), 1)
         right += overlaps[linear_sum_assignment(overlaps, maximize=True)].sum()
     return bool(right >= _NEARLY_ALL * seen.salient.sum())
 

@@ -10,7 +10,13 @@ from srpr.reports.table1 import COLUMNS, CURRICULA
 from tests.notebooks import claims, notebook
 
 CLAIMS = claims()
-REPLICATION = notebook("08_sparsity_sweep").replication
+SWEEP = notebook("08_sparsity_sweep")
+EACH_PRIOR_ALONE = [
+    fields | {"recipe": recipe}
+    for encoder, strengths in SWEEP.FAITHFUL_STRENGTHS.items()
+    for fields in SWEEP.each_prior_alone(encoder, strengths)
+    for recipe in ({}, {"positions": False})
+]
 SEEDS = range(4)
 WOBBLE = (0.97, 0.99, 1.01, 1.03)  # each seed's factor on a planted effect, whose mean is 1
 
@@ -37,9 +43,9 @@ def table1(leads):
 
 
 def swept(*planted):
-    """The faithful grid, in which the rows that match a pattern have some measures moved."""
+    """Each prior alone, with positions and without, in which the rows that match a pattern have some measures moved."""
     rows = []
-    for fields in REPLICATION:
+    for fields in EACH_PRIOR_ALONE:
         for seed in SEEDS:
             row = {name: value for name, value in fields.items() if name != "recipe"}
             row |= {"seed": seed, "positions": not fields["recipe"], "variant": "", "stage1_accuracy": 99}
@@ -54,17 +60,6 @@ def swept(*planted):
 
 L1 = {"penalty": "l1"}
 PREDINETS = {("cnn", "predinet"): 10, ("gt", "slot_predinet"): 14, ("sa", "slot_predinet"): 4}
-
-
-def test_the_faithful_grid_has_20_different_runs_and_shares_table1s():
-    experiments = [srpr.Experiment(**fields, profile="faithful") for fields in REPLICATION]
-    rows = pd.DataFrame(map(sweep_identity, experiments))
-    assert rows["settings"].nunique() == 20
-    assert rows.groupby(["encoder", "positions"]).size().tolist() == [5] * 4
-    assert set(rows["variant"]) == {""}
-    assert srpr.Experiment(profile="faithful").digest in set(rows["settings"])
-    assert notebook("08_sparsity_sweep", "faithful").grid == REPLICATION
-    assert len(notebook("08_sparsity_sweep", "cpu").grid) == 90
 
 
 @pytest.mark.parametrize("number", CLAIMS)
@@ -95,13 +90,6 @@ def test_the_encoders_are_compared_with_the_right_sign():
     assert CLAIMS[4].row(given)["effect"] == pytest.approx(4)  # the least favourable part
     for reasoner in ("slot_predinet", "relation_net"):
         assert judged(4, evidence(table1=table1(leads | {("sa", reasoner): 20})))[0] == "fails"
-
-
-def test_the_fall_without_positions_is_paired_by_seed():
-    without = swept(({"encoder": "cnn", "positions": False}, {"accuracy": 2}))
-    lead, fall = CLAIMS[1].finding(evidence(table1=table1(PREDINETS), sweeps=without)).aside
-    assert lead.mean == pytest.approx(2)
-    assert fall.by_seed.tolist() == pytest.approx([4 * wobble for wobble in WOBBLE])
 
 
 @pytest.mark.parametrize(("before", "expected"), [(0.5, ("holds", [1.5])), (2, ("unclear", [0]))])
@@ -182,7 +170,7 @@ def test_runs_without_positions_have_their_own_verdict_and_variants_none():
     row = CLAIMS[8].row(evidence(sweeps=rows))
     assert (row["effect"], row["verdict_without_positions"]) == (0, "holds")
     readings = (evidence(sweeps=rows), evidence(sweeps=rows).without_positions())
-    gains = [gain.mean for reading in readings for gain in CLAIMS[8].finding(reading).aside]
+    gains = [gain.mean for reading in readings for gain in CLAIMS[8].finding(reading).aside[:2]]
     assert gains == pytest.approx([0, 0, 3, 3])
 
 
@@ -197,15 +185,6 @@ def test_an_interval_by_hand_is_wider_for_a_lesser_claim():
     assert [lesser["low"], lesser["high"]] == pytest.approx([1.795, 2.205], abs=0.005)
     assert CLAIMS[1].row(given)["why_not_tested"] == "the runs that it needs have not been made"
     assert [number for number, claim in CLAIMS.items() if claim.confidence == 0.95] == [1, 4, 5, 8, 11]
-
-
-def test_more_seeds_on_the_same_slots_narrow_only_the_cnns_intervals():
-    four = pd.DataFrame(swept(({"attention": "gumbel"}, {"accuracy": 1})))
-    eight = pd.concat([four.assign(seed=four["seed"] + more) for more in (0, 4)], ignore_index=True)
-    few, many = (CLAIMS[11].parts(evidence(sweeps=rows)) for rows in (four, eight))
-    assert many["seeds"].tolist() == [8] * 4 and many["clusters"].tolist() == [8, 4, 8, 4]
-    assert many["high"].iloc[0] < few["high"].iloc[0]
-    assert many["high"].iloc[1] == pytest.approx(few["high"].iloc[1])
 
 
 def test_the_gap_is_not_said_to_follow_accuracy_because_two_models_differ():
@@ -277,3 +256,37 @@ def test_a_null_slot_is_judged_only_under_table3s_task_mlp_and_with_a_deficit(pr
 def test_a_spatial_bias_is_credited_only_with_what_the_control_does_not_gain():
     cells = table1({("gt", "slot_predinet"): 0, ("cnn", "predinet"): 6})
     assert judged(17, evidence(table1=cells, extensions=remedied("spatial_bias", "bc_rm"))) == ("holds", [6])
+
+
+@pytest.mark.parametrize(("seed", "runs"), [(0, 2 * (3 * 3 * 3 + 2 + 4)), (4, 2 * (5 + 2 + 4))])
+def test_a_seed_of_the_replication_has_its_groups_once_and_shares_table1s_runs(seed, runs):
+    """For each model: the whole sweep or else each prior alone, two more doses, and four doses without positions."""
+    grid = notebook("08_sparsity_sweep", "faithful").replication(seed)
+    rows = pd.DataFrame(sweep_identity(srpr.Experiment(**fields, profile="faithful")) for fields in grid)
+    assert rows["settings"].nunique() == len(rows) == runs
+    assert set(rows["variant"]) == {""}
+    assert srpr.Experiment(profile="faithful").digest in set(rows["settings"])
+    assert len(notebook("08_sparsity_sweep", "cpu").grid) == 90
+
+
+def test_the_lead_without_positions_is_read_from_its_reading_alone():
+    without = pd.DataFrame(table1({("cnn", "predinet"): 2, ("sa", "slot_predinet"): 0})).assign(reading="no_positions")
+    tuned = pd.DataFrame(table1({("cnn", "predinet"): 30, ("sa", "slot_predinet"): 0})).assign(reading="tuned")
+    aside = CLAIMS[1].finding(evidence(table1=table1(PREDINETS), readings=pd.concat([without, tuned]))).aside
+    assert [effect.mean for effect in aside] == pytest.approx([2, 2, 2])
+
+
+def test_a_dose_above_the_sweeps_strength_enters_only_the_claim_about_transfer():
+    moves = {"accuracy": 7, "validation_accuracy": 7, "tree_complexity": 3, "feature_entropy": 3}
+    stronger = [row | {"strength": 10.0} for row in swept((L1, moves)) if L1.items() <= row.items()]
+    given = evidence(sweeps=swept((L1, {"tree_complexity": -2, "feature_entropy": -1})) + stronger)
+    assert judged(5, given) == ("holds", [2, 1])
+    assert judged(8, given) == ("holds", [7])
+
+
+def test_the_harder_tests_are_scored_at_the_strength_that_validation_chose():
+    rows = pd.DataFrame(swept((L1, {"validation_accuracy": 1}))).assign(few_accuracy=60.0, unseen_accuracy=70.0)
+    rows.loc[rows["penalty"] == "l1", ["few_accuracy", "unseen_accuracy"]] += [3, -1]
+    weaker = rows.loc[rows["penalty"] == "l1"].assign(strength=0.1, validation_accuracy=80, few_accuracy=99)
+    aside = CLAIMS[8].finding(evidence(sweeps=pd.concat([rows, weaker], ignore_index=True))).aside
+    assert [effect.mean for effect in aside[2:4]] == pytest.approx([3, -1])

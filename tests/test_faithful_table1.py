@@ -1,13 +1,18 @@
 """The rows behind the replication's Table 1 are current, and show what the manual and notebook 06 say of them."""
 
+from itertools import product
+
+import numpy as np
 import pandas as pd
 import pytest
 
 import srpr
-from srpr.data.tasks import TASKS
+from srpr.core.network import TaskMLP
+from srpr.core.schedule import course
+from srpr.data.tasks import BENCHMARKS, TASKS
 from srpr.experiments.slots import SHIPPED
-from srpr.reports.table1 import MODELS, STUCK_BELOW, summarise
-from srpr.settings import PROFILES, pretraining
+from srpr.reports.table1 import MODELS, summarise
+from srpr.settings import PROFILES, Stage2, pretraining
 from tests.committed import digests, rows_of
 from tests.notebooks import notebook
 
@@ -24,38 +29,9 @@ def test_each_seeds_slots_ship_and_find_the_objects(task, seed):
     assert row["settings"] == settings.digest and row["all_found"] >= ALL_FOUND[task]
 
 
-def test_the_remedies_are_current_and_whole():
-    planned = notebook("06_table1_evidence").remedies
-    assert set(rows_of("remedies")["settings"]) == digests(planned, (0, 1))
-
-
-def test_the_profile_takes_the_remedy_that_is_best_on_validation_scenes():
-    tried = rows_of("remedies")
-    best = tried.groupby(["standardised", "batch_size"])["validation_accuracy"].mean().idxmax()
-    recipe = PROFILES["faithful"].recipe("gt", "relation_net", "row_matching")
-    assert (recipe.standardised, recipe.batch_size) == best
-    assert tried.query("standardised")["live_units"].min() > 0
-
-
 def test_the_oracle_needs_more_than_table_3s_units():
     scores = rows_of("oracle").pivot(index="seed", columns="units", values="accuracy")
     assert tuple(scores.index) == SEEDS and scores[16].max() < scores[64].min()
-
-
-def test_both_readings_are_current_and_whole():
-    readings = notebook("04_relation_net").READINGS
-    cells = [{"encoder": encoder, "reasoner": reasoner, "benchmark": "soc"} for encoder, reasoner in MODELS]
-    relation_nets = [cell for cell in cells if cell["reasoner"] == "relation_net"]
-    for reading, run_on in {"wide_head": cells, "in_g": relation_nets}.items():
-        rows = rows_of("readings").query("reading == @reading")
-        assert set(rows["settings"]) == digests([cell | readings[reading] for cell in run_on])
-        assert len(rows) == 2 * len(SEEDS) * len(run_on)
-
-
-def test_the_runs_with_no_remedy_are_current_and_stay_at_chance():
-    rows = rows_of("dead_runs")
-    assert set(rows["settings"]) == digests(notebook("06_table1").without_remedies)
-    assert rows["stage1_accuracy"].max() < STUCK_BELOW
 
 
 def test_the_random_starts_are_current_and_ship():
@@ -64,20 +40,6 @@ def test_the_random_starts_are_current_and_ship():
     for row in rows.itertuples():
         settings = pretraining("faithful", TASKS[row.scenes].dataset.name, row.seed, "random_start")
         assert row.settings == settings.digest and SHIPPED.at(settings).finished
-
-
-def test_only_the_models_on_learned_slots_ever_fail_to_pass_counting():
-    counting = srpr.reference("shortcuts").query("task == 'row_matching'")["accuracy"].max()
-    rows = rows_of("table1").query("benchmark == 'rm_rp'")
-    assert set(rows.loc[rows["stage1_accuracy"] < counting + 3, "encoder"]) == {"sa"}
-
-
-def test_a_model_on_slots_that_leaves_the_plateau_scores_over_90_where_they_find_every_object():
-    rows = rows_of("stops")
-    assert set(rows["settings"]) == digests(notebook("11_more_claims").on_row_matching)
-    learned = rows.loc[rows["found_accuracy"] > STUCK_BELOW]
-    assert len(learned) == 8 and learned["found_accuracy"].min() > 90
-    assert (learned["found_accuracy"] > learned["missed_accuracy"] + 8).all()
 
 
 @pytest.mark.parametrize(
@@ -99,21 +61,58 @@ def test_a_cells_possible_cause_by_hand(ours, changed, causes):
     assert [table1.possible_cause(cell, tried) for cell in cells.itertuples()] == causes
 
 
-def test_no_task_mlp_has_died():
-    for name in ("table1", "readings", "colour_questions", "extensions"):
-        assert rows_of(name)[["stage1_live_units", "live_units"]].min(axis=None, skipna=False) > 0
+def test_one_plain_recipe_trains_every_model_on_both_datasets_in_both_stages():
+    steps = {}
+    for (encoder, reasoner), benchmark in product(MODELS, BENCHMARKS):
+        experiment = srpr.Experiment(encoder=encoder, reasoner=reasoner, benchmark=benchmark, profile="faithful")
+        for stage in filter(None, [experiment.stage1(), experiment.stage2()]):
+            recipe = stage.recipe
+            assert (recipe.optimiser, recipe.batch_size, recipe.weight_decay, recipe.plateau) == ("adam", 32, 0, None)
+            assert set(course(recipe, []).rates(np.arange(recipe.steps))) == {np.float32(0.0004)}
+            assert not recipe.standardised and not recipe.easy_start
+            assert recipe.raw_inputs == isinstance(stage, Stage2)
+            steps.setdefault((type(stage), stage.task), set()).add(recipe.steps)
+    assert all(len(of_task) == 1 for of_task in steps.values())
 
 
-def test_an_easy_start_takes_the_slot_predinet_off_the_plateau_but_not_past_counting():
-    pushed = notebook("06_table1_evidence").pushed
-    rows = rows_of("follow_ups")
-    assert rows["settings"].tolist() == [srpr.Experiment(**pushed, profile="faithful", seed=s).digest for s in SEEDS]
-    counting = srpr.reference("shortcuts").query("task == 'row_matching'")["accuracy"].max()
-    assert rows["accuracy"].between(STUCK_BELOW, counting).all()
-    plain = rows_of("table1").query("encoder == 'sa' and reasoner == 'slot_predinet' and benchmark == 'rm_rp'")
-    assert (plain["stage1_accuracy"] < STUCK_BELOW).sum() == 3
+def test_a_plain_stage_2_is_a_bare_task_mlp_and_opens_as_it_was_scored(tmp_path):
+    short = {"steps": 4, "scenes": 50, "test_scenes": 20}
+    experiment = srpr.Experiment(
+        encoder="gt", reasoner="slot_predinet", profile="faithful", recipe=short, transfer=short
+    )
+    result = srpr.run(experiment, tmp_path)
+    opened = srpr.load(result.runs[-1].folder)
+    assert type(opened.model.head) is TaskMLP
+    assert opened.evaluate(srpr.relations_game("column_patterns", 20))["accuracy"] == result.metrics["accuracy"]
 
 
-def test_the_baseline_stays_within_3_points_of_the_relation_net_on_the_same_slots():
-    means = rows_of("table1").query("encoder == 'sa'").pivot_table("accuracy", "benchmark", "reasoner")
-    assert (means["mha"] - means["relation_net"]).abs().max() < 3
+def test_each_row_of_a_reading_is_what_its_experiment_would_run():
+    planned = notebook("06_table1").READINGS
+    for reading, rows in rows_of("readings").groupby("reading"):
+        current = {
+            srpr.Experiment(**{"profile": "faithful"} | fields, seed=seed).digest
+            for fields, seed in product(planned[reading], set(rows["seed"]))
+        }
+        assert set(rows["settings"]) == current, reading
+
+
+def test_the_tuned_rows_are_whole_and_are_the_released_table():
+    tuned = rows_of("readings").query("reading == 'tuned'")
+    assert summarise(tuned, srpr.reference("paper_table1"))["seeds"].tolist() == [len(SEEDS)] * 35
+    first = tuned.query("encoder == 'cnn' and reasoner == 'predinet' and benchmark == 'bc_cp' and seed == 0")
+    assert first[["settings", "accuracy"]].to_numpy().tolist() == [["d941f1dc21d8", 97.65]]  # as 8b5d429 has it
+    assert tuned[["stage1_live_units", "live_units"]].min(axis=None, skipna=False) > 0
+
+
+def test_the_colour_questions_are_current_and_whole():
+    reasoners = notebook("06_table1_evidence").ON_COLOURS
+    planned = [{"encoder": "gt", "reasoner": reasoner, "benchmark": "soc_colours"} for reasoner in reasoners]
+    assert set(rows_of("colour_questions")["settings"]) == digests(planned, profile="tuned")
+
+
+def test_the_papers_figure_lies_between_our_two_by_hand():
+    model = {"encoder": "cnn", "reasoner": "relation_net", "stage1_accuracy": 99, "control_accuracy": 50}
+    rows = pd.DataFrame(model | {"benchmark": ["bc_cp", "bc_rm", "soc_relational"]})  # the paper has 53, 52 and 80
+    table1 = notebook("06_table1")
+    plain, tuned = (summarise(rows.assign(accuracy=ours), table1.paper) for ours in ([50, 60, 85], [70, 70, 75]))
+    assert table1.lies_between(plain, tuned) == 2

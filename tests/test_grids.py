@@ -335,3 +335,17 @@ def test_a_user_names_a_table(tmp_path):
     assert study.table("ablation")[0]["accuracy"].tolist() == [70.5, 50.5]
     with pytest.raises(srpr.SrprError, match="table's name"):
         study.record("../ablation", [{"rate": 1}])
+
+
+def test_the_table_shows_each_models_learning_rate_and_size(tmp_path):
+    experiments = [
+        srpr.Experiment(
+            encoder="gt", reasoner="slot_predinet", benchmark="between_columns", profile="smoke", recipe=recipe
+        )
+        for recipe in ({"heads": 1}, {"heads": 1, "learning_rate": 0.001})
+    ]
+    table = srpr.run_many(experiments, tmp_path, jobs=1)
+    assert table["learning_rate"].tolist() == [0.008, 0.001]
+    encoder, queries, keys, relations = 15 * 34, 35 * 2 * 4, 35 * 4, 34 * 8  # with their biases, if they have any
+    task_mlp = 13 * 8 + 8 + 9 * 2
+    assert table["parameters"].tolist() == [encoder + queries + keys + relations + task_mlp] * 2

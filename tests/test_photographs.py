@@ -254,3 +254,17 @@ def test_the_committed_means_and_the_manuals_are_those_of_the_committed_photogra
         scores.loc["slots"] - scores.loc["ward"],
     ):
         assert " | ".join(f"{shown[name].mean():.3f} ± {shown[name].sem():.3f}" for name in measures) in manual
+
+
+def test_notebook_18_takes_a_folder_of_photographs_as_it_comes(cells_of_18, tmp_path):
+    Image.new("RGB", (3000, 1000), "red").save(tmp_path / "wide.jpg")
+    Image.new("L", (50, 90), 128).save(tmp_path / "small grey.png")
+    Image.new("RGBA", (300, 300)).save(tmp_path / "transparent.png")
+    grey, transparent, wide = cells_of_18.photographs_in(tmp_path)
+    assert wide.shape == (85, 256, 3) and (grey == 128).all() and (transparent == 255).all()
+    views = cells_of_18.views_of([Image.fromarray(each) for each in (grey, transparent, wide)], crops=1, seed=0)
+    assert views.shape == (6, 224, 224, 3)
+
+
+def test_notebook_18s_backbone_reads_pictures_of_any_size(cells_of_18):
+    assert cells_of_18.patch_colours(TEST).shape == (30, 16, 16, 3)

@@ -53,9 +53,9 @@ def test_each_row_is_what_the_cpu_profile_would_run(name):
 def test_each_faithful_row_is_what_that_profile_would_run():
     published = set(tables.reference_names("faithful"))
     assert {"table1", "curves", "cue_use"} <= published
-    for name in published & {"table1", "held_out", "question_kinds", "cue_use", "colour_questions"}:
+    for name in published & {"table1", "held_out", "question_kinds", "cue_use"}:
         for row in srpr.reference(name, "faithful").drop_duplicates("settings").itertuples():
-            fields = IN_G if getattr(row, "question", "") == "in_g" else {}
+            fields = notebook("04_relation_net", "faithful").IN_G if getattr(row, "question", "") == "in_g" else {}
             assert row.profile == "faithful"
             named = identity(experiment(row, **fields))
             assert (row.settings, row.pretraining) == (named["settings"], named["pretraining"])
@@ -146,7 +146,7 @@ def test_each_finding_gives_one_figure_of_its_claim(page, number, part):
 @pytest.mark.parametrize("page", ["README.md", "notebooks/00_overview.ipynb", "docs/table1.md"])
 def test_a_page_counts_the_cells_that_agree_and_the_gaps_with_a_possible_cause(page):
     cells = summarise(srpr.reference("table1", "faithful"), TABLE_1.paper)
-    tried = TABLE_1.distances(cells, TABLE_1.changed)
+    tried = TABLE_1.distances(cells, TABLE_1.with_changes(srpr.reference("readings", "faithful")))
     causes = Counter(TABLE_1.possible_cause(cell, tried) for cell in cells.itertuples())
     gaps = len(cells) - causes[""]
     assert {str(gaps - causes["unexplained"]), str(gaps)} <= numbers_in(page, " gaps")
@@ -159,7 +159,9 @@ def test_the_manual_gives_the_tally_and_each_changes_distance_from_the_paper():
     ranks = counted.pop("rank correlation")
     figures = {str(len(cells)), *map(str, counted.sum()), *map("{:.2f}".format, ranks)}
     assert figures <= numbers_in("docs/table1.md", "rank correlation")
-    for (change, family), own in TABLE_1.distances(cells, TABLE_1.changed).groupby(["change", "family"]):
+    for (change, family), own in TABLE_1.distances(
+        cells, TABLE_1.with_changes(srpr.reference("readings", "faithful"))
+    ).groupby(["change", "family"]):
         row = f"| {change} | {family} | {len(own)} | {own['before'].mean():.1f} | {own['after'].mean():.1f} |"
         assert row in words_of("docs/table1.md")
 
@@ -325,12 +327,6 @@ def test_every_row_of_a_run_names_a_pretraining_if_it_had_one(profile):
             assert (rows["pretraining"].str.startswith("slots-") == reads_slots).all()
 
 
-def test_the_sweeps_clusters_are_its_pretrainings():
-    rows = srpr.reference("sweeps", "faithful").query("encoder == 'sa'")
-    clusters = rows["seed"].map(PROFILES["faithful"].pretraining_seed)
-    assert rows["pretraining"].groupby(clusters).nunique().tolist() == [1] * 4 and rows["pretraining"].nunique() == 4
-
-
 @pytest.mark.parametrize(
     ("name", "profile", "label"),
     [
@@ -344,3 +340,9 @@ def test_the_manual_says_how_often_each_seeds_slots_find_every_object(name, prof
     shown = found[["column_patterns", "row_matching", "sort_of_clevr"]]
     cells = [", ".join(f"{100 * share:.0f}" for share in shown[scenes]) for scenes in shown]
     assert " | ".join([label, *cells]) in words_of("docs/slot_attention.md")
+
+
+def test_each_seed_of_the_sweep_has_its_own_pretraining_which_ships():
+    rows = srpr.reference("sweeps", "faithful").query("encoder == 'sa'").drop_duplicates(["seed", "pretraining"])
+    assert len(rows) == rows["pretraining"].nunique() == 8
+    assert all((SHIPPED.root / name / "run.json").exists() for name in rows["pretraining"])

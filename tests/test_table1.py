@@ -4,12 +4,14 @@ import equinox as eqx
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 import srpr
 from srpr.checks.errors import SrprError
 from srpr.jobs.plan import plan
 from srpr.jobs.runner import run_jobs
 from srpr.plots.style import as_png
+from srpr.plots.text import table
 from srpr.reports import tables
 from srpr.reports.figure3 import by_prior
 from srpr.reports.figures import learning_curves
@@ -280,3 +282,9 @@ def test_the_replication_will_not_start_among_the_rows_of_its_released_recipe(tm
     with pytest.raises(srpr.SrprError, match="another recipe"):
         run_jobs(plan(NOTEBOOKS, "faithful", [0], ["03"], tmp_path))
     assert (tmp_path / "table1.csv").read_bytes() == before
+
+
+def test_a_table_has_a_line_above_each_group():
+    index = pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", 1), ("c", 1), ("c", 2)], names=["letter", "number"])
+    page = BeautifulSoup(table(pd.DataFrame({"x": range(5)}, index), "").data, "html.parser")
+    assert [row.has_attr("style") for row in page.select("tbody tr")] == [True, False, True, True, False]

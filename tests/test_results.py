@@ -29,6 +29,7 @@ CHECKS = notebook("06_table1_evidence")
 SWEEP = notebook("08_sparsity_sweep", "cpu")
 BEYOND = notebook("12_beyond", "cpu")
 STRENGTHS = SWEEP.STRENGTHS
+CHANGED = TABLE_1.with_changes(srpr.reference("readings", "faithful"))
 SEARCH_MARGIN = 1.0  # points; a smaller lead changes sign from one processor to another
 
 
@@ -146,7 +147,7 @@ def test_each_finding_gives_one_figure_of_its_claim(page, number, part):
 @pytest.mark.parametrize("page", ["README.md", "notebooks/00_overview.ipynb", "docs/table1.md"])
 def test_a_page_counts_the_cells_that_agree_and_the_gaps_with_a_possible_cause(page):
     cells = summarise(srpr.reference("table1", "faithful"), TABLE_1.paper)
-    tried = TABLE_1.distances(cells, TABLE_1.with_changes(srpr.reference("readings", "faithful")))
+    tried = TABLE_1.distances(cells, CHANGED)
     causes = Counter(TABLE_1.possible_cause(cell, tried) for cell in cells.itertuples())
     gaps = len(cells) - causes[""]
     assert {str(gaps - causes["unexplained"]), str(gaps)} <= numbers_in(page, " gaps")
@@ -159,9 +160,7 @@ def test_the_manual_gives_the_tally_and_each_changes_distance_from_the_paper():
     ranks = counted.pop("rank correlation")
     figures = {str(len(cells)), *map(str, counted.sum()), *map("{:.2f}".format, ranks)}
     assert figures <= numbers_in("docs/table1.md", "rank correlation")
-    for (change, family), own in TABLE_1.distances(
-        cells, TABLE_1.with_changes(srpr.reference("readings", "faithful"))
-    ).groupby(["change", "family"]):
+    for (change, family), own in TABLE_1.distances(cells, CHANGED).groupby(["change", "family"]):
         row = f"| {change} | {family} | {len(own)} | {own['before'].mean():.1f} | {own['after'].mean():.1f} |"
         assert row in words_of("docs/table1.md")
 

@@ -10,7 +10,7 @@ from srpr.settings import Recipe, schema
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"profile": "fast"}, "smoke, quick, cpu, faithful, paper"),
+        ({"profile": "fast"}, "smoke, quick, cpu, faithful, tuned, paper"),
         ({"encoder": "vit"}, "cnn, gt, sa"),
         ({"reasoner": "PrediNet"}, "predinet, slot_predinet, relation_net, mha"),
         ({"benchmark": "cp"}, "bc_cp, bc_rm, rm_rp, soc"),

@@ -64,13 +64,13 @@ def identity(experiment: Experiment) -> Row:
 def is_of_an_earlier_recipe(row: Row) -> bool:
     """Whether a row of Table 1 or of the sweep is the replication's, as an earlier release trained it."""
     is_ours = (row["encoder"], row["reasoner"]) in MODELS and row["benchmark"] in COLUMNS and not row[CODE]
-    if row["profile"] != "faithful" or row[VARIANT] or not is_ours:
+    if row["profile"] != "faithful" or row[VARIANT] or not is_ours or "settings" not in row:
         return False
     named = ("profile", "encoder", "reasoner", "seed", "attention", "penalty", "strength")
     fields = {name: row[name] for name in named if name in row}
     benchmark = row["benchmark"] if row["benchmark"] in CURRICULA else "soc"
     recipe = {"positions": bool(row.get("positions", True))}
-    return row.get("settings") != Experiment(**fields, benchmark=benchmark, recipe=recipe).digest
+    return row["settings"] != Experiment(**fields, benchmark=benchmark, recipe=recipe).digest
 
 
 def variant(experiment: Experiment, fingerprints: Collection[str | None] = (), besides: Collection[str] = ()) -> Row:

@@ -143,6 +143,12 @@ def test_the_contents_have_the_paper_first_and_the_rest_apart(pages):
     assert groups["Beyond the paper"] == ["12", "15", "16", "17", "18", "19"]
 
 
+def test_the_source_that_a_notebook_shows_is_code_alone(pages):
+    outputs = pages["05_attention_baseline.html"].select(".cell_output")
+    assert any(output.select(".highlight-python") for output in outputs)
+    assert not any("<div>" in output.text for output in outputs)
+
+
 def test_the_reference_has_plain_signatures(pages):
     reference = pages["reference.html"]
     signatures = [words(tag) for tag in reference.select("dt[id]")]

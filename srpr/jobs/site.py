@@ -38,6 +38,7 @@ _THEME = Path(__file__).parent / "theme"
 _FIRST_IN_MANUAL = ("commands", "api", "extending", "your_images", "models", "profiles")  # the rest go by name
 _TITLE = re.compile(r"\A\s*# (.*)\n?")
 _SECTION = re.compile(r"(?<=\]\()([^()\s#:]*#)([^()\s]+)(?=\))")  # a relative link's file, and its section
+_AROUND_SOURCE = re.compile(r"\A<div>\n\n(```.*```)\n\n</div>\Z", re.S)
 _PUNCTUATION = re.compile(r"[^\w-]")
 _UNSAFE = re.compile(r"[^\w.-]")  # in the name of a page
 _PAPERMILLS_BANNER = "papermill-error-cell-tag"
@@ -160,6 +161,7 @@ class _Sources:
 
     def _relinked(self, markdown: str, seed: int | None = None) -> str:
         """Jupyter keeps the capitals and the punctuation in the name of a section, and MyST does not."""
+        markdown = _AROUND_SOURCE.sub(r"\1", markdown)  # the site shows HTML as text
         lowered = _SECTION.sub(lambda link: link[1] + _PUNCTUATION.sub("", unquote(link[2]).lower()), markdown)
         return retargeted(lowered, partial(self._target, seed=seed))
 

@@ -12,7 +12,8 @@ from IPython.display import HTML, Markdown
 
 def source(*parts: Any) -> Markdown:
     """The source of some functions or classes, so that what a notebook shows cannot drift from what runs."""
-    return Markdown("```python\n" + "\n".join(dedent(inspect.getsource(part)) for part in parts) + "```")
+    code = "\n".join(dedent(inspect.getsource(part)) for part in parts)
+    return Markdown(f"<div>\n\n```python\n{code}```\n\n</div>")  # without the div, JupyterLab breaks lines in mid-word
 
 
 def say(*paragraphs: str) -> Markdown:

@@ -15,7 +15,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 def run_examples(page, **names):
     """Execute a page's examples in order, given some names. Whatever they train gets the smoke profile's few steps."""
     for code in re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.S):
-        on_smoke = re.sub(r'(profile=|Study\()"(quick|cpu)"', r'\1"smoke"', code)
+        on_smoke = re.sub(r'(profile=|Study\()"(quick|cpu|tuned)"', r'\1"smoke"', code)
         exec(on_smoke.replace("steps=2000", "steps=4"), names)
     return names
 
@@ -39,7 +39,7 @@ def test_the_api_leaves_the_files_that_it_names(tmp_path, monkeypatch):
 def test_the_row_that_the_manual_repeats_is_a_committed_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     experiment = run_examples("table1.md")["experiment"]
-    assert experiment.changed(profile="cpu").digest in set(srpr.reference("table1")["settings"])
+    assert experiment.changed(profile="tuned").digest in set(srpr.reference("readings", "faithful")["settings"])
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ import pytest
 import srpr
 from srpr.reports.claims import Evidence
 from srpr.reports.sweep_rows import sweep_identity
+from srpr.reports.table1 import STUCK_BELOW
 from srpr.settings import PROFILES
 from tests.committed import digests, rows_of, words_of
 from tests.notebooks import claims, notebook
@@ -13,18 +14,6 @@ from tests.notebooks import claims, notebook
 FAITHFUL = PROFILES["faithful"]
 SWEEP = notebook("08_sparsity_sweep", "faithful")
 FAITHFUL_STRENGTHS = SWEEP.FAITHFUL_STRENGTHS
-
-
-def test_the_sweep_has_each_of_its_120_rows():
-    with_positions = [fields for fields in SWEEP.grid if not fields["recipe"]]
-    experiments = []
-    for seed in FAITHFUL.sweep_seeds:
-        grid = SWEEP.grid if seed in FAITHFUL.seeds else with_positions
-        experiments += [srpr.Experiment(**fields, seed=seed, profile="faithful") for fields in grid]
-    planned = pd.DataFrame(map(sweep_identity, experiments))
-    rows = rows_of("sweeps")
-    assert len(rows.merge(planned)) == len(rows) == 120
-    assert rows.notna().all(axis=None)
 
 
 def test_the_runs_behind_the_claims_are_current_and_whole():
@@ -36,39 +25,16 @@ def test_the_runs_behind_the_claims_are_current_and_whole():
     assert set(rows_of("refits")["settings"]) == digests(SWEEP.baselines, [0])
 
 
-@pytest.mark.parametrize(("name", "shared"), [("sweeps", 8), ("misses", 24)])
+@pytest.mark.parametrize(("name", "shared"), [("sweeps", 16), ("misses", 24)])
 def test_a_run_that_table1_also_has_scores_the_same_there(name, shared):
     both = rows_of(name).merge(rows_of("table1"), on="settings")
     assert len(both) == shared
     assert both["accuracy_x"].tolist() == both["accuracy_y"].tolist()
 
 
-def test_l1_is_the_weakest_that_halves_the_large_weights_of_all_four_models():
-    tried = rows_of("strengths").query("seed == 0")
-    shares = tried.pivot(index=["penalty", "strength"], columns=["encoder", "positions"], values="large_weights")
-    halved = (shares.loc["l1"] <= shares.loc["none", 0] / 2).all(axis=1)
-    assert {strengths["l1"] for strengths in FAITHFUL_STRENGTHS.values()} == {halved.idxmax()}
-
-
-@pytest.mark.parametrize(("encoder", "positions"), FAITHFUL_STRENGTHS)
-def test_each_models_entropy_penalty_is_the_nearest_to_its_l1(encoder, positions):
-    tried = rows_of("strengths").query("encoder == @encoder and positions == @positions")
-    shares = tried.set_index(["penalty", "strength"])["large_weights"]
-    chosen = FAITHFUL_STRENGTHS[encoder, positions]
-    assert chosen["entropy"] == (shares["entropy"] - shares["l1", chosen["l1"]]).abs().idxmin()
-
-
 def test_the_manual_gives_the_largest_move_of_delta_br_on_a_refit():
     largest_moves = SWEEP.refit_moves(rows_of("refits")).groupby("scenes")["move"].max()
     assert f" {largest_moves[FAITHFUL.tree_scenes]:.1f} points" in words_of("docs/sparsity.md")
-
-
-@pytest.mark.parametrize("number", [1, 4, 5, 8, 11])
-def test_each_part_of_a_central_claim_is_settled_or_has_the_seeds_that_it_would_take(number, tmp_path):
-    parts = claims()[number].parts(Evidence.of(srpr.Study("quick", 0, tmp_path), "faithful"))
-    assert set(parts["seeds"]) == {4 if number < 5 else 8}
-    unclear = parts.loc[parts["verdict"] == "unclear"]
-    assert (unclear["seeds to settle it"] > unclear["clusters"]).all()
 
 
 @pytest.mark.parametrize("profile", ["quick", "faithful"])
@@ -77,43 +43,82 @@ def test_notebook_07_takes_apart_runs_of_the_sweep(profile):
     assert shown < digests(notebook("08_sparsity_sweep", profile).grid, [0], profile)
 
 
-def test_the_entropy_penalty_thins_each_model_more_than_l1_does_as_notebook_11_says():
-    shares = rows_of("sweeps").pivot_table(index=["encoder", "positions"], columns="penalty", values="large_weights")
-    assert (shares["l1"] - shares["entropy"]).min() > 0.03
-    assert (shares["l1"] < shares["none"] / 2).all()
+def test_the_sweep_has_each_of_its_rows_on_the_curricula_from_between_columns():
+    """Every recorded row is current. The manual says that RM→RP has none."""
+    experiments = [
+        srpr.Experiment(**fields, seed=seed, profile="faithful")
+        for seed in FAITHFUL.sweep_seeds
+        for fields in SWEEP.replication(seed)
+    ]
+    planned = pd.DataFrame(map(sweep_identity, experiments)).query("benchmark != 'rm_rp'")
+    rows = rows_of("sweeps")
+    assert len(rows.merge(planned)) == len(rows) == len(planned) == 280
+    assert rows.notna().all(axis=None)
+
+
+def test_l1_is_the_weakest_that_halves_the_large_weights_of_both_models():
+    shares = rows_of("strengths").pivot(index=["penalty", "strength"], columns="encoder", values="large_weights")
+    halved = (shares.loc["l1"] <= shares.loc["none", 0] / 2).all(axis=1)
+    assert {strengths["l1"] for strengths in FAITHFUL_STRENGTHS.values()} == {halved.idxmax()}
+    assert notebook("11_claims").SWEEPS_L1 == notebook("11_more_claims").SWEEPS_L1 == halved.idxmax()
+
+
+@pytest.mark.parametrize("encoder", FAITHFUL_STRENGTHS)
+def test_each_models_entropy_penalty_is_the_nearest_to_its_l1(encoder):
+    shares = rows_of("strengths").query("encoder == @encoder").set_index(["penalty", "strength"])["large_weights"]
+    chosen = FAITHFUL_STRENGTHS[encoder]
+    assert chosen["entropy"] == (shares["entropy"] - shares["l1", chosen["l1"]]).abs().idxmin()
+
+
+@pytest.mark.parametrize("number", [1, 4, 5, 8, 11])
+def test_each_part_of_a_central_claim_is_settled_or_lies_within_three_points(number):
+    parts = claims()[number].parts(Evidence.of(SWEEP.study, "faithful"))
+    assert set(parts["seeds"]) == {4 if number < 5 else 8}
+    unclear = parts.loc[parts["verdict"] == "unclear"]
+    assert (unclear[["low", "high"]].abs() < 3).all(axis=None)
 
 
 def test_the_verdicts_are_those_that_notebook_11_and_the_manual_put_into_words():
     verdicts = rows_of("claims").set_index("number")
-    assert verdicts.loc[[1, 4, 5, 8, 11], "verdict"].tolist() == ["holds", "holds", "holds", "unclear", "unclear"]
-    lesser = verdicts.loc[verdicts["confidence"] > 0.95]
-    assert lesser.loc[[12, 6, 15], "verdict"].tolist() == ["fails", "not tested", "not tested"]
-    assert (lesser["verdict"] == "unclear").sum() == 9
-    assert lesser.loc[[2, 17, 3, 14], "uncorrected_verdict"].tolist() == ["holds", "holds", "fails", "fails"]
-    assert verdicts.loc[[5, 8, 12], "verdict_without_positions"].tolist() == ["holds", "unclear", "unclear"]
-    assert verdicts.at[8, "learned_verdict"] == "unclear"
+    assert verdicts.loc[[1, 4, 5, 8, 11], "verdict"].tolist() == ["holds", "holds", "holds", "holds", "unclear"]
+    lesser = verdicts.loc[verdicts["confidence"] > 0.95, "verdict"]
+    assert lesser.value_counts().to_dict() == {"unclear": 8, "not tested": 4}
 
 
-def test_the_cautions_beside_the_verdicts_are_true():
+def effects_of(number):
     evidence = Evidence.of(SWEEP.study, "faithful")
-    effects = {}
-    for number in (1, 4, 7, 8, 11, 12):
-        claim = claims()[number]
-        effects[number] = {
-            effect.name: effect for effect in (*claim.finding(evidence).effects, *claim.context(evidence))
-        }
+    claim = claims()[number]
+    return {effect.name: effect for effect in (*claim.finding(evidence).effects, *claim.context(evidence))}
 
-    assert effects[1]["no positions: CNN − SA, BC→CP"].verdict == "unclear"
-    assert effects[1]["the fall in that lead without positions"].verdict == "unclear"
-    whole, two = (
-        effects[4][f"GT − SA, Slot PrediNet, {name}"].mean for name in ("Relations Game", "mean of those two")
-    )
-    assert two < whole / 2
-    assert effects[4]["GT − SA, RelationNet, BC→CP"].verdict == "fails"
-    relational = evidence["table1"].query("benchmark == 'soc_relational'").groupby(["encoder", "reasoner"])["accuracy"]
+
+def test_the_cautions_beside_the_verdicts_on_encoders_are_true():
+    rows = rows_of("table1")
+    assert rows.query("encoder == 'sa' and benchmark == 'rm_rp'")["stage1_accuracy"].max() < STUCK_BELOW
+    on_slots = rows.query("encoder == 'sa' and reasoner == 'relation_net' and benchmark == 'bc_cp'").set_index("seed")
+    learned = on_slots["stage1_accuracy"] >= STUCK_BELOW
+    assert learned.sum() == 2 and (effects_of(4)["GT − SA, RelationNet, BC→CP"].by_seed[learned] < 0).all()
+    relational = rows.query("benchmark == 'soc_relational'").groupby(["encoder", "reasoner"])["accuracy"]
     assert relational.mean().max() < srpr.reference("shortcuts").query("task == 'soc_relational'")["accuracy"].max()
-    assert effects[7]["CNN − SA, before training"].mean > effects[7]["CNN − SA, after training"].mean / 2
-    assert effects[8]["no positions: L1 at 0.1 − none"].mean < effects[8]["L1 at 0.1 − none"].mean
-    for rule in ("gumbel", "sparsemax"):
-        assert (effects[11][f"{rule} − softmax, CNN PrediNet"].by_seed < 0).all()
-    assert effects[12]["no positions: gumbel − softmax"].mean > 0
+    trees = effects_of(7)
+    assert 0.4 < trees["CNN − SA, before training"].mean / trees["CNN − SA, after training"].mean < 0.6
+
+
+def test_the_gain_from_few_scenes_follows_the_size_of_the_weights_and_not_their_sparsity():
+    rows = rows_of("sweeps").query("benchmark == 'bc_cp' and attention == 'softmax' and positions")
+    for _, of_model in rows.groupby("encoder"):
+        means = of_model.groupby(["penalty", "strength"])[["few_accuracy", "large_weights", "mean_weight"]].mean()
+        plain, strongest, entropy = means.loc["none", 0], means.loc["l1", 10], means.loc["entropy"].iloc[0]
+        assert means["few_accuracy"].idxmax() == ("l1", 10)
+        assert strongest["mean_weight"] < plain["mean_weight"] / 100
+        assert strongest["large_weights"] > 0.9 * plain["large_weights"]
+        assert entropy["large_weights"] < means.loc["l1", 1]["large_weights"] - 0.03
+        assert entropy["mean_weight"] > plain["mean_weight"] / 2
+        assert abs(entropy["few_accuracy"] - plain["few_accuracy"]) < 1
+    gains = effects_of(8)
+    assert gains["from 1,000 scenes"].mean > 3 * gains["the best L1 − none"].mean
+
+
+def test_what_notebook_11_says_of_the_attention_rules_and_of_the_entropy_penalty():
+    rules = claims()[11].parts(Evidence.of(SWEEP.study, "faithful"))
+    assert (rules["high"] > 2).sum() == 2 and (rules["low"] > -2).all()
+    assert all(effect.mean > 0 for effect in effects_of(6).values())

@@ -17,7 +17,7 @@ from srpr.reports import tables
 from srpr.reports.claims import Evidence
 from srpr.reports.rows import identity
 from srpr.reports.sweep_rows import sweep_identity
-from srpr.reports.table1 import as_text, summarise
+from srpr.reports.table1 import STUCK_BELOW, as_text, summarise
 from srpr.settings import PROFILES, pretraining
 from srpr.store.places import REFERENCE
 from tests.committed import numbers_in, text_of, words_of
@@ -30,6 +30,8 @@ SWEEP = notebook("08_sparsity_sweep", "cpu")
 BEYOND = notebook("12_beyond", "cpu")
 STRENGTHS = SWEEP.STRENGTHS
 CHANGED = TABLE_1.with_changes(srpr.reference("readings", "faithful"))
+TUNED = srpr.reference("readings", "faithful").query("reading == 'tuned'")
+TUNED_CELLS = summarise(TUNED, TABLE_1.paper)
 SEARCH_MARGIN = 1.0  # points; a smaller lead changes sign from one processor to another
 
 
@@ -134,7 +136,7 @@ def test_best_is_what_the_validation_scenes_chose():
         (4, None),
         (5, "none − L1, tree complexity (nodes)"),
         (8, None),
-        (11, "gumbel − softmax, CNN PrediNet"),
+        (11, None),
     ],
 )
 def test_each_finding_gives_one_figure_of_its_claim(page, number, part):
@@ -151,7 +153,8 @@ def test_a_page_counts_the_cells_that_agree_and_the_gaps_with_a_possible_cause(p
     causes = Counter(TABLE_1.possible_cause(cell, tried) for cell in cells.itertuples())
     gaps = len(cells) - causes[""]
     assert {str(gaps - causes["unexplained"]), str(gaps)} <= numbers_in(page, " gaps")
-    assert str(TABLE_1.tally(cells)["agrees"].sum()) in numbers_in(page, " agree" if "docs" not in page else "35 cells")
+    assert str(TABLE_1.tally(cells)["agrees"].sum()) in numbers_in(page, "35 cells")
+    assert str(TABLE_1.lies_between(cells, TUNED_CELLS)) in numbers_in(page, "lies between")
 
 
 def test_the_manual_gives_the_tally_and_each_changes_distance_from_the_paper():
@@ -243,8 +246,8 @@ def test_table1_is_whole(profile):
     assert cells["seeds"].tolist() == [len(PROFILES[profile].seeds)] * 35
 
 
-def test_every_faithful_model_learns_between_columns_on_at_least_three_seeds():
-    rows = srpr.reference("table1", "faithful").query("benchmark == 'bc_cp'")
+def test_every_tuned_model_learns_between_columns_on_at_least_three_seeds():
+    rows = TUNED.query("benchmark == 'bc_cp'")
     learned = (rows["stage1_accuracy"] > 90).groupby([rows["encoder"], rows["reasoner"]]).sum()
     assert len(learned) == 7 and learned.min() >= 3
 
@@ -256,12 +259,6 @@ def test_each_faithful_pretraining_is_shipped_and_analysed(dataset, seed):
     assert SHIPPED.at(settings).finished
     for name in ("slots", "segmentation", "probes"):
         assert settings.digest in set(srpr.reference(name, "faithful")["settings"])
-
-
-def test_the_manual_repeats_table1():
-    cells = as_text(summarise(srpr.reference("table1", "faithful"), srpr.reference("paper_table1")))
-    for model, texts in cells.iterrows():
-        assert " | ".join([model, *texts.str.strip()]) in words_of("docs/table1.md")
 
 
 def test_the_manual_counts_the_shortcuts_rightly():
@@ -345,3 +342,38 @@ def test_each_seed_of_the_sweep_has_its_own_pretraining_which_ships():
     rows = srpr.reference("sweeps", "faithful").query("encoder == 'sa'").drop_duplicates(["seed", "pretraining"])
     assert len(rows) == rows["pretraining"].nunique() == 8
     assert all((SHIPPED.root / name / "run.json").exists() for name in rows["pretraining"])
+
+
+def test_the_manual_repeats_table1_and_its_distances_from_the_paper():
+    cells = summarise(srpr.reference("table1", "faithful"), TABLE_1.paper)
+    for (_, source), texts in TABLE_1.three_figures(cells, TUNED_CELLS).iterrows():
+        assert " | ".join([source, *texts.str.strip()]) in words_of("docs/table1.md")
+    for each in (cells, TUNED_CELLS):
+        distances = (each["mean"] - each["paper"]).abs().groupby(each["benchmark"].str.startswith("soc")).mean()
+        assert set(map("{:.1f}".format, distances)) <= numbers_in("docs/table1.md", "Our mean distance")
+
+
+def test_which_plain_runs_never_learn_their_first_task():
+    rows = srpr.reference("table1", "faithful")
+    learned = rows.assign(learned=rows["stage1_accuracy"] >= STUCK_BELOW)
+    seeds = learned.pivot_table("learned", ["reasoner", "encoder"], "benchmark", aggfunc="sum")
+    assert seeds.loc[seeds["bc_cp"] < 4, "bc_cp"].to_dict() == {("relation_net", "cnn"): 2, ("relation_net", "sa"): 2}
+    assert seeds.index[seeds["rm_rp"] == 4].tolist() == [("predinet", "cnn")]
+    assert seeds.loc["relation_net", "rm_rp"].sum() == 1
+
+
+def test_notebook_06_says_rightly_which_conclusions_survive():
+    plain = srpr.reference("table1", "faithful")
+    holds = [
+        tuple(TABLE_1.lead(rows, *compared).verdict == "holds" for rows in (plain, TUNED))
+        for compared in TABLE_1.CONCLUSIONS.values()
+    ]
+    both, tuned_only, neither = (True, True), (False, True), (False, False)
+    assert holds == [both, both, both, tuned_only, neither, tuned_only, neither, neither]
+
+
+def test_the_baseline_stays_within_3_points_of_the_slot_predinet_on_all_but_one_test():
+    means = (
+        srpr.reference("table1", "faithful").query("encoder == 'sa'").pivot_table("accuracy", "benchmark", "reasoner")
+    )
+    assert means.index[(means["mha"] - means["slot_predinet"]).abs() > 3].tolist() == ["rm_rp"]

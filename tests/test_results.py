@@ -152,7 +152,7 @@ def test_a_page_counts_the_cells_that_agree_and_the_gaps_with_a_possible_cause(p
     tried = TABLE_1.distances(cells, CHANGED)
     causes = Counter(TABLE_1.possible_cause(cell, tried) for cell in cells.itertuples())
     gaps = len(cells) - causes[""]
-    assert {str(gaps - causes["unexplained"]), str(gaps)} <= numbers_in(page, " gaps")
+    assert {str(gaps - causes["unexplained"]), str(gaps)} <= numbers_in(page, "possible cause for" if "docs" in page else "a possible cause]")
     assert str(TABLE_1.tally(cells)["agrees"].sum()) in numbers_in(page, "35 cells")
     assert str(TABLE_1.lies_between(cells, TUNED_CELLS)) in numbers_in(page, "lies between")
 

@@ -140,8 +140,9 @@ def test_copies_of_the_notebooks_write_beside_themselves(tmp_path, monkeypatch):
 def test_jobs_wait_for_what_they_read():
     jobs = {job.name: job.after for job in plan(NOTEBOOKS, "cpu", [2, 5], ["2", "03", "06"], Path())}
     per_seed = [f"{name}-seed{seed}" for name in ("02_slot_attention", "03_predinet") for seed in (2, 5)]
-    assert list(jobs) == [*per_seed, "06_table1", "06_table1_evidence"]
-    assert jobs["03_predinet-seed5"] == ("02_slot_attention-seed5",) and jobs["06_table1"] == tuple(per_seed)
+    assert list(jobs) == [*per_seed, "06_table1-seed5", "06_table1-seed2", "06_table1_evidence"]
+    assert jobs["03_predinet-seed5"] == jobs["06_table1-seed5"] == ("02_slot_attention-seed5",)
+    assert jobs["06_table1-seed2"] == (*per_seed, "06_table1-seed5")
 
 
 def test_the_first_seed_gathers_the_others_and_what_waits_for_them_comes_last(tmp_path):

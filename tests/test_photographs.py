@@ -259,9 +259,11 @@ def test_the_committed_means_and_the_manuals_are_those_of_the_committed_photogra
 def test_notebook_18_takes_a_folder_of_photographs_as_it_comes(cells_of_18, tmp_path):
     Image.new("RGB", (3000, 1000), "red").save(tmp_path / "wide.jpg")
     Image.new("L", (50, 90), 128).save(tmp_path / "small grey.png")
-    Image.new("RGBA", (300, 300)).save(tmp_path / "transparent.png")
+    clear = Image.new("RGBA", (300, 300))
+    clear.paste("blue", (100, 100, 200, 200))
+    clear.save(tmp_path / "transparent.png")
     grey, transparent, wide = cells_of_18.photographs_in(tmp_path)
-    assert wide.shape == (85, 256, 3) and (grey == 128).all() and (transparent == 255).all()
+    assert wide.shape == (85, 256, 3) and (grey == 128).all() and (transparent[0] == 255).all()
     views = cells_of_18.views_of([Image.fromarray(each) for each in (grey, transparent, wide)], crops=1, seed=0)
     assert views.shape == (6, 224, 224, 3)
 

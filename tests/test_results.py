@@ -152,7 +152,9 @@ def test_a_page_counts_the_cells_that_agree_and_the_gaps_with_a_possible_cause(p
     tried = TABLE_1.distances(cells, CHANGED)
     causes = Counter(TABLE_1.possible_cause(cell, tried) for cell in cells.itertuples())
     gaps = len(cells) - causes[""]
-    assert {str(gaps - causes["unexplained"]), str(gaps)} <= numbers_in(page, "possible cause for" if "docs" in page else "a possible cause]")
+    assert {str(gaps - causes["unexplained"]), str(gaps)} <= numbers_in(
+        page, "possible cause for" if "docs" in page else "a possible cause]"
+    )
     assert str(TABLE_1.tally(cells)["agrees"].sum()) in numbers_in(page, "35 cells")
     assert str(TABLE_1.lies_between(cells, TUNED_CELLS)) in numbers_in(page, "lies between")
 
@@ -161,7 +163,8 @@ def test_the_manual_gives_the_tally_and_each_changes_distance_from_the_paper():
     cells = summarise(srpr.reference("table1", "faithful"), TABLE_1.paper)
     counted = TABLE_1.tally(cells)
     ranks = counted.pop("rank correlation")
-    figures = {str(len(cells)), *map(str, counted.sum()), *map("{:.2f}".format, ranks)}
+    figures = {str(len(cells)), *map(str, counted.sum()), *map("{:.2f}".format, ranks.abs())}
+    assert all(f" {rank:.2f}" in words_of("docs/table1.md") for rank in ranks)  # with its sign
     assert figures <= numbers_in("docs/table1.md", "rank correlation")
     for (change, family), own in TABLE_1.distances(cells, CHANGED).groupby(["change", "family"]):
         row = f"| {change} | {family} | {len(own)} | {own['before'].mean():.1f} | {own['after'].mean():.1f} |"

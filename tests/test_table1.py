@@ -207,8 +207,9 @@ def test_both_readings_stand_beside_the_paper():
     cell = {"encoder": "gt", "reasoner": "slot_predinet"}  # the paper has 81
     shapes = pd.DataFrame([cell | {"benchmark": "soc_relational", "accuracy": 91}])
     coloured = pd.DataFrame([cell | {"benchmark": "soc_colours_relational", "accuracy": 30}])
-    compared = CHECKS.under_each_reading(shapes, pd.DataFrame(), coloured)
-    assert compared.to_dict("records") == [{"the paper": 81, "Table 1": 91, "colour questions": 30}]
+    readings = pd.DataFrame(cell | {"reading": "tuned", "benchmark": ["soc_relational", "bc_cp"], "accuracy": 95})
+    compared = CHECKS.under_each_reading(shapes, readings, coloured)
+    assert compared.to_dict("records") == [{"the paper": 81, "plain": 91, "tuned": 95, "colour questions": 30}]
 
 
 def test_chance_against_chance_is_no_agreement_and_the_order_is_counted():

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -122,9 +123,14 @@ def test_a_table_too_wide_for_a_phone_keeps_each_value_under_its_names(reader, s
 
 
 def test_a_bare_number_or_truth_value_keeps_its_name_on_a_phone(reader, site):
-    reader.goto((site / "06_table1_evidence.html").as_uri())
-    block = reader.locator(".text_html", has_text="Validation accuracy after 8,000 steps").locator(".row").first
-    assert block.locator("small").all_text_contents() == ["standardised ", "batch_size ", "seed 0", "seed 1"]
+    html = (site / "06_table1_evidence.html").read_text(encoding="utf-8")
+    page = site / "with_a_truth_value.html"  # the oracle's table, whose rows are named 16, 32 and 64
+    page.write_text(html.replace("<th>32</th>", "<th>True</th>"), encoding="utf-8")
+    reader.goto(page.as_uri())
+    page.unlink()
+    for name in ("16", "True"):
+        block = reader.locator(".row", has=reader.locator(".title", has_text=re.compile(f"units {name}")))
+        assert block.locator("small").all_text_contents() == ["units ", "seed 0", "seed 1", "seed 2", "seed 3"]
 
 
 def test_a_link_to_a_section_lands_on_its_heading(reader, site):

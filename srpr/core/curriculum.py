@@ -83,7 +83,7 @@ def first_stage(
         is_due = schedule.plateau is None or step % schedule.plateau.check_every == 0
         return watch(for_use(network), step) if watch and is_due else {}
 
-    network, curve = fit(network, loss, partial(batches, data), schedule, seed, journal, watch and watch_for_use)
+    network, curve = fit(network, loss, partial(batches, data), schedule, seed, journal, watch_for_use)
     return for_use(network), curve
 
 

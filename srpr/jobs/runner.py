@@ -18,7 +18,7 @@ from srpr.jobs.plan import Job
 from srpr.jobs.slurm import Cluster, SlurmWorkers, check_cluster
 from srpr.jobs.times import WHOLE, duration, longest_first, recorded_times
 from srpr.reports import tables
-from srpr.reports.rows import authors_column_patterns, is_of_an_earlier_recipe
+from srpr.reports.rows import authors_column_patterns, of_an_earlier_recipe
 from srpr.store.files import write
 from srpr.store.runs import Store
 
@@ -50,8 +50,7 @@ def _check_output_folder(out: Path, store: Store, profile: str) -> None:
         run.check()
     for name in tables.KEYS:
         rows = tables.read(tables.table_path(out, name))
-        could_be_mixed = profile == "faithful" and name in ("table1", "sweeps")
-        if could_be_mixed and any(map(is_of_an_earlier_recipe, rows.to_dict("records"))):
+        if profile == "faithful" and of_an_earlier_recipe(name, rows).any():
             raise SrprError(
                 f"{out} has rows that an earlier release trained by another recipe, and new ones would be mixed with "
                 "them. Move its CSV files elsewhere, and keep its store. Or choose another --out."

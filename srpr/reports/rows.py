@@ -4,6 +4,8 @@ import os
 from collections.abc import Collection
 from functools import cache
 
+import pandas as pd
+
 from srpr.beyond.analysis.shortcuts import CUED_TASKS, cue_answers, cue_use
 from srpr.beyond.analysis.summary import SHIPPED_RUN
 from srpr.beyond.extensions.relation_mask import RelationMask
@@ -61,8 +63,7 @@ def identity(experiment: Experiment) -> Row:
     return _cell(experiment) | {"settings": experiment.digest} | _pretraining(experiment.stage1())
 
 
-def is_of_an_earlier_recipe(row: Row) -> bool:
-    """Whether a row of Table 1 or of the sweep is the replication's, as an earlier release trained it."""
+def _is_of_an_earlier_recipe(row: Row) -> bool:
     is_ours = (row["encoder"], row["reasoner"]) in MODELS and row["benchmark"] in COLUMNS and not row[CODE]
     if row["profile"] != "faithful" or row[VARIANT] or not is_ours or "settings" not in row:
         return False
@@ -71,6 +72,12 @@ def is_of_an_earlier_recipe(row: Row) -> bool:
     benchmark = row["benchmark"] if row["benchmark"] in CURRICULA else "soc"
     recipe = {"positions": bool(row.get("positions", True))}
     return row["settings"] != Experiment(**fields, benchmark=benchmark, recipe=recipe).digest
+
+
+def of_an_earlier_recipe(name: str, rows: pd.DataFrame) -> pd.Series:
+    """For each row of a table, whether it is of the replication's Table 1 or sweep as an earlier release trained it."""
+    is_earlier = [name in ("table1", "sweeps") and _is_of_an_earlier_recipe(row) for row in rows.to_dict("records")]
+    return pd.Series(is_earlier, rows.index, dtype=bool)
 
 
 def variant(experiment: Experiment, fingerprints: Collection[str | None] = (), besides: Collection[str] = ()) -> Row:

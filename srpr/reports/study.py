@@ -17,14 +17,7 @@ from srpr.experiments.running import run
 from srpr.experiments.shipped import SHIPPED_PROFILE, SHIPPED_SEED
 from srpr.experiments.slots import load_slots, slot_run
 from srpr.reports import tables
-from srpr.reports.rows import (
-    cue_rows,
-    curve_rows,
-    held_out_rows,
-    is_of_an_earlier_recipe,
-    question_kind_rows,
-    table1_rows,
-)
+from srpr.reports.rows import cue_rows, curve_rows, held_out_rows, of_an_earlier_recipe, question_kind_rows, table1_rows
 from srpr.reports.table1 import summarise
 from srpr.settings import PROFILES, pretraining
 from srpr.settings.pretrainings import Kind
@@ -245,8 +238,7 @@ def rows_of(study: Study, name: str, profile: str, whole: bool = False) -> tuple
     """
     is_committed = name in tables.reference_names(profile)
     own = tables.plain(study.own_rows(name))
-    if name in ("table1", "sweeps") and not own.empty:
-        own = own.loc[[not is_of_an_earlier_recipe(row) for row in own.to_dict("records")]]
+    own = own.loc[~of_an_earlier_recipe(name, own)]
     if study.profile == profile and not own.empty:
         falls_short = whole and is_committed and not tables.covers(name, own, profile)
         if not falls_short:

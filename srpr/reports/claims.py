@@ -236,7 +236,8 @@ class Claim:
         context = pd.DataFrame.from_dict({part.name: _numbers(part) for part in self.context(evidence)}, orient="index")
         effects = pd.concat({"decides": self.parts(evidence).astype(object), "context": context})
         verdict = ", as ".join(filter(None, [found.verdict, found.why_not_tested]))
-        method = f"In {found.unit}. Rows: {self.filter}. Averaged: {self.pooling}. {evidence.captions[self.table]}"
+        averaged = "" if self.pooling == "nothing" else f" Averaged: {self.pooling}."
+        method = f"In {found.unit}. Rows: {self.filter}.{averaged} {evidence.captions[self.table]}"
         return table(effects, f"Verdict on C{self.number}: {verdict}.\n{method}", digits=2)
 
     def figure(self, evidences: Sequence[Evidence]) -> Figure | None:

@@ -40,9 +40,8 @@ STUCK_BELOW = 60  # percent. A stage 1 that ends under this never learned its ta
 LEAST_TOLERANCE = 3  # points
 LEGEND = (
     "In brackets: the paper's mean. Non-relational and Relational are Sort-of-CLEVR's two halves.\n"
-    f"↑ above the paper, or ↓ below it, by over {LEAST_TOLERANCE} points and twice its standard deviation; "
-    "= both at chance.\n"
-    f"† stage 1 stayed under {STUCK_BELOW}% on a seed; ‡ no better than its control."
+    "↑ marks a score too high to agree with the paper's, ↓ one too low, and = a cell where both are at chance.\n"
+    f"† marks a stage 1 that stayed under {STUCK_BELOW}% on some seed, and ‡ a score no better than its control."
 )
 
 

@@ -13,7 +13,7 @@ from srpr.data.tasks import BENCHMARKS, TASKS
 from srpr.experiments.slots import SHIPPED
 from srpr.reports.table1 import MODELS, summarise
 from srpr.settings import PROFILES, Stage2, pretraining
-from tests.committed import digests, rows_of
+from tests.committed import digests, rows_of, words_of
 from tests.notebooks import notebook
 
 SEEDS = PROFILES["faithful"].seeds
@@ -102,6 +102,16 @@ def test_the_tuned_rows_are_whole_and_are_the_released_table():
     first = tuned.query("encoder == 'cnn' and reasoner == 'predinet' and benchmark == 'bc_cp' and seed == 0")
     assert first[["settings", "accuracy"]].to_numpy().tolist() == [["d941f1dc21d8", 97.65]]  # as 8b5d429 has it
     assert tuned[["stage1_live_units", "live_units"]].min(axis=None, skipna=False) > 0
+
+
+def test_the_manual_gives_both_seeds_of_each_width_and_the_widest_stays_at_chance():
+    table1 = notebook("06_table1")
+    for reading, width in table1.WIDTHS.items():
+        rows = rows_of("readings").query("reading == @reading").sort_values("seed")
+        assert tuple(rows["seed"]) == table1.WIDTH_SEEDS
+        first, second = (", ".join(map("{:.1f}".format, rows[name])) for name in ("stage1_accuracy", "accuracy"))
+        assert f"| {width} | {first} | {second} |" in words_of("docs/table1.md")
+    assert (rows_of("readings").query("reading == 'full_width'")["stage1_accuracy"] == 50).all()
 
 
 def test_the_colour_questions_are_current_and_whole():

@@ -237,7 +237,7 @@ class Claim:
         effects = pd.concat({"decides": self.parts(evidence).astype(object), "context": context})
         verdict = ", as ".join(filter(None, [found.verdict, found.why_not_tested]))
         averaged = "" if self.pooling == "nothing" else f" Averaged: {self.pooling}."
-        method = f"In {found.unit}. Rows: {self.filter}.{averaged} {evidence.captions[self.table]}"
+        method = f"In {found.unit}. Runs: {self.filter}.{averaged} {evidence.captions[self.table]}"
         return table(effects, f"Verdict on C{self.number}: {verdict}.\n{method}", digits=2)
 
     def figure(self, evidences: Sequence[Evidence]) -> Figure | None:

@@ -106,12 +106,13 @@ def test_the_tuned_rows_are_whole_and_are_the_released_table():
 
 def test_the_manual_gives_both_seeds_of_each_width_and_the_widest_stays_at_chance():
     table1 = notebook("06_table1")
+    readings = rows_of("readings")
     for reading, width in table1.WIDTHS.items():
-        rows = rows_of("readings").query("reading == @reading").sort_values("seed")
+        rows = readings.loc[readings["reading"] == reading].sort_values("seed")
         assert tuple(rows["seed"]) == table1.WIDTH_SEEDS
         first, second = (", ".join(map("{:.1f}".format, rows[name])) for name in ("stage1_accuracy", "accuracy"))
         assert f"| {width} | {first} | {second} |" in words_of("docs/table1.md")
-    assert (rows_of("readings").query("reading == 'full_width'")["stage1_accuracy"] == 50).all()
+    assert (readings.query("reading == 'full_width'")["stage1_accuracy"] == 50).all()
 
 
 def test_the_colour_questions_are_current_and_whole():

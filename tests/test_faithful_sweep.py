@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import srpr
+from srpr.api.measures import Effect
 from srpr.reports.claims import Evidence
 from srpr.reports.sweep_rows import sweep_identity
 from srpr.reports.table1 import STUCK_BELOW
@@ -25,7 +26,7 @@ def test_the_runs_behind_the_claims_are_current_and_whole():
     assert set(rows_of("refits")["settings"]) == digests(SWEEP.baselines, [0])
 
 
-@pytest.mark.parametrize(("name", "shared"), [("sweeps", 16), ("misses", 24)])
+@pytest.mark.parametrize(("name", "shared"), [("sweeps", 24), ("misses", 24)])
 def test_a_run_that_table1_also_has_scores_the_same_there(name, shared):
     both = rows_of(name).merge(rows_of("table1"), on="settings")
     assert len(both) == shared
@@ -43,16 +44,15 @@ def test_notebook_07_takes_apart_runs_of_the_sweep(profile):
     assert shown < digests(notebook("08_sparsity_sweep", profile).grid, [0], profile)
 
 
-def test_the_sweep_has_each_of_its_rows_on_the_curricula_from_between_columns():
-    """Every recorded row is current. The manual says that RM→RP has none."""
+def test_the_sweep_is_whole_and_current():
     experiments = [
         srpr.Experiment(**fields, seed=seed, profile="faithful")
         for seed in FAITHFUL.sweep_seeds
         for fields in SWEEP.replication(seed)
     ]
-    planned = pd.DataFrame(map(sweep_identity, experiments)).query("benchmark != 'rm_rp'")
+    planned = pd.DataFrame(map(sweep_identity, experiments))
     rows = rows_of("sweeps")
-    assert len(rows.merge(planned)) == len(rows) == len(planned) == 280
+    assert len(rows.merge(planned)) == len(rows) == len(planned) == 352
     assert rows.notna().all(axis=None)
 
 
@@ -116,6 +116,25 @@ def test_the_gain_from_few_scenes_follows_the_size_of_the_weights_and_not_their_
         assert abs(entropy["few_accuracy"] - plain["few_accuracy"]) < 1
     gains = effects_of(8)
     assert gains["from 1,000 scenes"].mean > 3 * gains["the best L1 − none"].mean
+
+
+@pytest.mark.parametrize("benchmark", ["bc_rm", "rm_rp"])
+def test_on_the_other_curricula_l1_simplifies_the_trees_and_gives_no_clear_gain(benchmark):
+    evidence = Evidence.of(SWEEP.study, "faithful")
+
+    def rise(measure):
+        plain, penalised = (
+            evidence.swept(measure, ("cnn", "sa"), penalty=name, benchmark=benchmark) for name in ("none", "l1")
+        )
+        return Effect(measure, penalised - plain)
+
+    assert rise("tree_complexity").interval[1] < 0
+    assert rise("accuracy").verdict == "unclear"
+
+
+def test_the_manual_counts_the_runs_on_slots_that_learn_row_matching():
+    learned = rows_of("sweeps").query("benchmark == 'rm_rp' and encoder == 'sa'")["stage1_accuracy"] >= STUCK_BELOW
+    assert f"only {learned.sum()} of the {len(learned)} runs on slots" in words_of("docs/sparsity.md")
 
 
 def test_what_notebook_11_says_of_the_attention_rules_and_of_the_entropy_penalty():

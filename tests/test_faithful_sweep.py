@@ -103,6 +103,15 @@ def test_the_cautions_beside_the_verdicts_on_encoders_are_true():
     assert 0.4 < trees["CNN − SA, before training"].mean / trees["CNN − SA, after training"].mean < 0.6
 
 
+def test_the_cnns_lead_on_bc_rm_comes_through_its_position_outputs():
+    leads = effects_of(1)
+    assert leads["no positions: CNN − SA, BC→RM"].mean < leads["CNN − SA, BC→RM"].mean / 5
+    cell = "encoder == 'cnn' and reasoner == 'predinet' and benchmark == 'bc_rm'"
+    plain = rows_of("table1").query(cell)["accuracy"].mean()
+    without = rows_of("readings").query(f"{cell} and reading == 'no_positions'")["accuracy"].mean()
+    assert f"falls from {plain:.1f} to {without:.1f}" in words_of("docs/table1.md")
+
+
 def test_the_gain_from_few_scenes_follows_the_size_of_the_weights_and_not_their_sparsity():
     rows = rows_of("sweeps").query("benchmark == 'bc_cp' and attention == 'softmax' and positions")
     for _, of_model in rows.groupby("encoder"):

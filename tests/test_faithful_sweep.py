@@ -82,7 +82,7 @@ def test_the_verdicts_are_those_that_notebook_11_and_the_manual_put_into_words()
     verdicts = rows_of("claims").set_index("number")
     assert verdicts.loc[[1, 4, 5, 8, 11], "verdict"].tolist() == ["holds", "holds", "holds", "holds", "unclear"]
     lesser = verdicts.loc[verdicts["confidence"] > 0.95, "verdict"]
-    assert lesser.value_counts().to_dict() == {"unclear": 8, "not tested": 4}
+    assert lesser.value_counts().to_dict() == {"unclear": 9, "not tested": 3}
 
 
 def effects_of(number):

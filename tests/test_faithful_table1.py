@@ -87,13 +87,14 @@ def test_a_plain_stage_2_is_a_bare_task_mlp_and_opens_as_it_was_scored(tmp_path)
 
 
 def test_each_row_of_a_reading_is_what_its_experiment_would_run():
-    planned = dict(notebook("06_table1").READINGS)
-    assert "has `no_positions` only on the Relations Game" in words_of("docs/table1.md")
-    planned["no_positions"] = [fields for fields in planned["no_positions"] if fields["benchmark"] != "soc"]
-    for reading, rows in rows_of("readings").groupby("reading"):
+    table1 = notebook("06_table1")
+    readings = rows_of("readings")
+    assert set(readings["reading"]) == set(table1.READINGS)
+    for reading, rows in readings.groupby("reading"):
+        seeds = table1.WIDTH_SEEDS if reading in table1.WIDTHS else SEEDS
         current = {
             srpr.Experiment(**{"profile": "faithful"} | fields, seed=seed).digest
-            for fields, seed in product(planned[reading], set(rows["seed"]))
+            for fields, seed in product(table1.READINGS[reading], seeds)
         }
         assert set(rows["settings"]) == current, reading
 

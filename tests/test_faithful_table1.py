@@ -11,10 +11,11 @@ from srpr.core.network import TaskMLP
 from srpr.core.schedule import course
 from srpr.data.tasks import BENCHMARKS, TASKS
 from srpr.experiments.slots import SHIPPED
+from srpr.reports.claims import Evidence
 from srpr.reports.table1 import MODELS, summarise
 from srpr.settings import PROFILES, Stage2, pretraining
-from tests.committed import digests, rows_of, words_of
-from tests.notebooks import notebook
+from tests.committed import digests, numbers_in, rows_of, words_of
+from tests.notebooks import claims, notebook
 
 SEEDS = PROFILES["faithful"].seeds
 ALL_FOUND = {"sort_of_clevr": 0.8, "column_patterns": 0.9, "row_matching": 0.45}
@@ -130,3 +131,24 @@ def test_the_papers_figure_lies_between_our_two_by_hand():
     table1 = notebook("06_table1")
     plain, tuned = (summarise(rows.assign(accuracy=ours), table1.paper) for ours in ([50, 60, 85], [70, 70, 75]))
     assert table1.lies_between(plain, tuned) == 2
+
+
+def test_the_manual_says_how_far_a_second_training_moves_the_scores():
+    again = rows_of("table1_again")
+    both = rows_of("table1").merge(again, on=["settings", "benchmark"])
+    assert len(both) == len(again) == len(rows_of("table1"))
+    moves = (both["accuracy_x"] - both["accuracy_y"]).abs()
+    table1 = notebook("06_table1")
+    agreeing = table1.tally(summarise(again, table1.paper))["agrees"].sum()
+    figures = {str(len(both)), f"{moves.median():.1f}", f"{moves.max():.1f}", str(agreeing)}
+    assert figures <= numbers_in("docs/table1.md", "table1_again.csv")
+
+
+def test_a_second_training_keeps_c1_and_leaves_one_part_of_c4_unclear():
+    first, second = (Evidence("faithful", {"table1": rows_of(name)}) for name in ("table1", "table1_again"))
+    assert claims()[1].finding(second).verdict == "holds"
+    part = "GT − SA, RelationNet, Relations Game"
+    verdicts = claims()[4].parts(second)["verdict"]
+    assert verdicts.pop(part) == "unclear" and set(verdicts) == {"holds"}
+    leads = {f"{claims()[4].parts(training).at[part, 'effect']:.1f}" for training in (first, second)}
+    assert leads <= numbers_in("docs/table1.md", "in both trainings")

@@ -2,6 +2,7 @@
 
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -39,6 +40,17 @@ def captioned(figure: Figure, caption: str) -> Figure:
 
 class _Shown(Figure):
     """A figure that a notebook shows once, with no pyplot state behind it."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        """Laying a figure out takes longer than drawing it, so one that is unchanged since it was saved skips that."""
+        layout = self.get_layout_engine()
+        if not self.stale:
+            self.set_layout_engine("none")
+        try:
+            super().savefig(*arguments, **options)
+        finally:
+            self.set_layout_engine(layout)
+        self.stale = False  # Matplotlib sets it again at any change
 
     def _repr_png_(self) -> bytes:
         return as_png(self)

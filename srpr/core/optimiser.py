@@ -78,7 +78,7 @@ def step(
     new_weights = []
     for weight, update, squares in zip(weights, updates, mean_squares, strict=True):
         if decay is not None and weight.ndim == 2:  # only matrices decay, and only those that a gradient has reached
-            update = update + jnp.where(squares.any(), decay, 0) * weight
+            update = update + jnp.where(squares.max() > 0, decay, 0) * weight
         new_weights.append(weight - rate * update)
     seen = [gradient if bases else None for gradient, bases in zip(rotated, state.bases, strict=True)]
     return new_weights, state._replace(adam=cast(optax.ScaleByAdamState, adam)), seen

@@ -148,7 +148,8 @@ def test_a_second_training_keeps_c1_and_leaves_one_part_of_c4_unclear():
     first, second = (Evidence("faithful", {"table1": rows_of(name)}) for name in ("table1", "table1_again"))
     assert claims()[1].finding(second).verdict == "holds"
     part = "GT − SA, RelationNet, Relations Game"
-    verdicts = claims()[4].parts(second)["verdict"]
+    parts = [claims()[4].parts(training) for training in (first, second)]
+    verdicts = parts[1]["verdict"].copy()
     assert verdicts.pop(part) == "unclear" and set(verdicts) == {"holds"}
-    leads = {f"{claims()[4].parts(training).at[part, 'effect']:.1f}" for training in (first, second)}
+    leads = {f"{of_training.at[part, 'effect']:.1f}" for of_training in parts}
     assert leads <= numbers_in("docs/table1.md", "in both trainings")

@@ -14,8 +14,8 @@ from srpr.plots.style import WIDEST, panels
 
 _LONGEST_LINE = 44  # characters of a name. More would leave the bars no room
 _COLOURS = {"holds": "#009e73", "unclear": "0.45", "fails": "#d55e00"}
-_AGAINST_ZERO = {"holds": "above 0", "unclear": "unclear", "fails": "below 0"}
-_AGAINST_A_BAND = {"holds": "inside the band", "unclear": "unclear", "fails": "outside the band"}
+_AGAINST_ZERO = {"holds": "above 0", "unclear": "includes 0", "fails": "below 0"}
+_AGAINST_A_BAND = {"holds": "inside the band", "unclear": "partly inside", "fails": "outside the band"}
 
 
 def _key(effects: Sequence[Effect]) -> dict[str, Artist]:

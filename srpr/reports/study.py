@@ -32,8 +32,8 @@ if TYPE_CHECKING:
 
 SMOKE_WARNING = "smoke test of a few steps: these numbers are not results"
 _TAKES_SHIPPED = (
-    "This notebook takes **trained runs that ship with srpr**, and scores them afresh on the test scenes. All "
-    "their other numbers, such as learning curves, were saved when they were trained. To train them yourself, set "
+    "Here `study.run` loads **trained runs that ship with srpr**. It computes their test scores afresh, but reads "
+    "their learning curves, validation scores and baselines from files. To train them yourself, set "
     "`shipped = False` in the first cell."
 )
 

@@ -62,6 +62,17 @@ def test_a_cells_possible_cause_by_hand(ours, changed, causes):
     assert [table1.possible_cause(cell, tried) for cell in cells.itertuples()] == causes
 
 
+@pytest.mark.parametrize(("wider", "cause"), [(97, "tuned recipe"), (99, "tuned recipe; wider (tuned)")])
+def test_a_variant_of_the_tuned_recipe_gets_no_credit_for_the_tuning(wider, cause):
+    table1 = notebook("06_table1")
+    model = {"encoder": "cnn", "reasoner": "relation_net", "stage1_accuracy": 99, "control_accuracy": 50}
+    row = pd.DataFrame([model | {"benchmark": "soc_nonrelational"}])  # the paper has 100
+    cells = summarise(row.assign(accuracy=70), table1.paper)
+    changed = [row.assign(accuracy=96, change="tuned recipe"), row.assign(accuracy=wider, change="wider (tuned)")]
+    tried = table1.distances(cells, pd.concat(changed))
+    assert [table1.possible_cause(cell, tried) for cell in cells.itertuples()] == [cause]
+
+
 def test_one_plain_recipe_trains_every_model_on_both_datasets_in_both_stages():
     steps = {}
     for (encoder, reasoner), benchmark in product(MODELS, BENCHMARKS):

@@ -166,8 +166,8 @@ def test_the_manual_gives_the_tally_and_each_changes_distance_from_the_paper():
     figures = {str(len(cells)), *map(str, counted.sum()), *map("{:.2f}".format, ranks.abs())}
     assert all(f" {rank:.2f}" in words_of("docs/table1.md") for rank in ranks)  # with its sign
     assert figures <= numbers_in("docs/table1.md", "rank correlation")
-    for (change, family), own in TABLE_1.distances(cells, CHANGED).groupby(["change", "family"]):
-        row = f"| {change} | {family} | {len(own)} | {own['before'].mean():.1f} | {own['after'].mean():.1f} |"
+    for (change, group), own in TABLE_1.distances(cells, CHANGED).groupby(["change", "group"]):
+        row = f"| {change} | {group} | {len(own)} | {own['before'].mean():.1f} | {own['after'].mean():.1f} |"
         assert row in words_of("docs/table1.md")
 
 

@@ -32,9 +32,8 @@ if TYPE_CHECKING:
 
 SMOKE_WARNING = "smoke test of a few steps: these numbers are not results"
 _TAKES_SHIPPED = (
-    "Here `study.run` loads **trained runs that ship with srpr**. It computes their test scores afresh, but reads "
-    "their learning curves, validation scores and baselines from files. To train them yourself, set "
-    "`shipped = False` in the first cell."
+    "To save time, `study.run` loads **trained runs that ship with srpr**, and only tests them again. To train them "
+    "yourself, set `shipped = False` in the first cell."
 )
 
 
@@ -88,7 +87,7 @@ class Study:
         return f"Study({self.caption})"
 
     def _repr_markdown_(self) -> str:
-        settings = f"The {self.profile} profile, with seed {self.seed}."
+        settings = f"You are using the {self.profile} profile, with seed {self.seed}."
         if self.profile == "smoke":
             return f"{settings} This is a {SMOKE_WARNING}."
         if self.shipped and (self.profile, self.seed) == (SHIPPED_PROFILE, SHIPPED_SEED):

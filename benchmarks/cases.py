@@ -11,9 +11,10 @@ import numpy as np
 import optax
 from jax.extend.core import Jaxpr, jaxprs_in_params
 
-from srpr.core.curriculum import example_batches
+from srpr.core.curriculum import example_batches, with_patches_cut
 from srpr.core.loop import Batches, Loss
 from srpr.core.loss import AnswerLoss, Examples
+from srpr.core.network import Network
 from srpr.core.pretraining import image_batches, reconstruction_loss
 from srpr.core.priors import Training
 from srpr.data.tasks import generate
@@ -33,6 +34,12 @@ class Case(NamedTuple):
     loss: Loss
     batches: Batches
     schedule: Schedule
+
+    def our_batches(self) -> Batches:
+        """The same batches, as srpr's own training prepares them."""
+        if not isinstance(self.model, Network):
+            return self.batches
+        return with_patches_cut(self.batches, self.model, self.schedule.batch_size)
 
     def batch(self) -> Any:
         """One batch, always the same."""

@@ -38,7 +38,8 @@ def take_turns(timed: Case, optimiser: str, peers: dict[str, Trainer], rounds: i
         since = time.perf_counter()
         return {}
 
-    fit(*timed[:3], timed.schedule.changed(steps=CHUNK * (rounds + 1), optimiser=optimiser), 0, watch=peers_turn)
+    schedule = timed.schedule.changed(steps=CHUNK * (rounds + 1), optimiser=optimiser)
+    fit(timed.model, timed.loss, timed.our_batches(), schedule, 0, watch=peers_turn)
     return times
 
 

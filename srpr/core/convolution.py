@@ -1,6 +1,7 @@
 """The convolution of Table 3's encoder, which the CNN and Slot Attention share.
 
-It is computed as one matrix product, which a CPU does several times faster than a general convolution.
+It is computed as one matrix product, which a CPU does several times faster than a general convolution. Read
+`cut_patches` first. `patches` gives the same numbers within a compiled program.
 """
 
 import equinox as eqx
@@ -8,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
+from numpy.lib.stride_tricks import sliding_window_view
 
 from srpr.checks.errors import SrprError
 from srpr.checks.pixels import BRIGHTEST
@@ -18,6 +20,8 @@ RGB = 3  # numbers in a pixel
 _PADDING_BEFORE = 1  # pixels above the image, and to its left
 _PADDING_AFTER = 2  # Table 3 says 1, which does not give its map of 12×12 cells
 _PADDING = _PADDING_BEFORE + _PADDING_AFTER
+
+ImageOrPatches = UInt8[Array, "height width 3"] | UInt8[Array, "patches pixels"]
 
 
 def map_side(side: int, kernel: int = KERNEL, stride: int = STRIDE) -> int:
@@ -34,10 +38,22 @@ def cell_centres(side: int, kernel: int = KERNEL, stride: int = STRIDE) -> Float
     return np.stack(np.meshgrid(centres, centres), axis=-1)
 
 
+def cut_patches(
+    images: UInt8[np.ndarray, "*batch height width 3"], kernel: int = KERNEL, stride: int = STRIDE
+) -> UInt8[np.ndarray, "*batch cells pixels"]:
+    """The pixels under each position of the kernel, in reading order."""
+    *batch, height, width, _ = images.shape
+    rows = images.reshape(-1, height, RGB * width)
+    padded = np.pad(rows, ((0, 0), (_PADDING_BEFORE, _PADDING_AFTER), (RGB * _PADDING_BEFORE, RGB * _PADDING_AFTER)))
+    everywhere = sliding_window_view(padded, (1, kernel, RGB * kernel))
+    squares = everywhere[:, ::stride, :: RGB * stride]
+    return squares.reshape(*batch, -1, RGB * kernel**2)
+
+
 def patches(
     image: UInt8[Array, "height width 3"], kernel: int = KERNEL, stride: int = STRIDE
 ) -> Float[Array, "cells pixels"]:
-    """The pixels under each position of the kernel, in reading order.
+    """`cut_patches` for one image, in JAX.
 
     XLA pads bytes slowly in two dimensions. So the image is padded flat, and cut into upright strips one kernel
     wide; where a strip wraps round to another row, a mask turns its pixels back into padding.
@@ -89,7 +105,9 @@ class Convolution(eqx.Module):
         height, width = image_shape[:2]
         return map_side(height, self.kernel, self.stride), map_side(width, self.kernel, self.stride)
 
-    def __call__(self, image: UInt8[Array, "height width 3"]) -> Float[Array, "cells channels"]:
-        under_kernel = patches(image, self.kernel, self.stride)
+    def __call__(self, image: ImageOrPatches) -> Float[Array, "cells channels"]:
+        """It takes an image, or what `cut_patches` has made of one."""
+        is_cut = image.ndim == 2
+        under_kernel = image.astype(jnp.float32) if is_cut else patches(image, self.kernel, self.stride)
         filters = self.filters / BRIGHTEST  # there are fewer weights to scale than pixels
         return jax.nn.relu(under_kernel @ filters.T + self.bias)

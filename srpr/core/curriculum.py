@@ -7,18 +7,22 @@ and the reasoner, and trains a new task MLP on another task. Sort-of-CLEVR has o
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from math import prod
 from typing import cast
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from srpr.core.loop import Journal, Loss, Watch, fit
+from srpr.core.convolution import cut_patches
+from srpr.core.encoders import CNNEncoder
+from srpr.core.loop import CHUNK, Batches, Journal, Loss, Watch, fit
 from srpr.core.loss import AnswerLoss, Examples
 from srpr.core.network import EachPanel, Network, TaskMLP
 from srpr.core.schedule import Curve, Schedule
 from srpr.core.scoring import relations, scenes_at_once, validator
 
 _STANDARDISED_ON = 1000  # scenes
+_MOST_PATCH_BYTES = 2**27  # for one chunk of steps. Patches overlap, and so take more memory than their images
 
 
 def example_batches(
@@ -43,6 +47,26 @@ def example_batches(
         return Examples._make(array.take(rows, axis=0) for array in data)
     asked = (rows[..., None], rng.integers(data.answers.shape[1], size=(*rows.shape, questions)))
     return Examples._make([data.inputs.take(rows, axis=0), data.questions[asked], data.answers[asked]])
+
+
+def with_patches_cut(batches: Batches, network: Network, size: int) -> Batches:
+    """For a plain CNN, the same batches of `size` scenes with each image already cut into its patches.
+
+    They train it to the same weights sooner, since NumPy cuts patches faster than a compiled step does.
+    """
+    encoder = cast(CNNEncoder, network.encoder)
+    if type(encoder) is not CNNEncoder or network.chooses:
+        return batches
+    convolution = encoder.convolution
+    chunk_bytes = CHUNK * size * prod(encoder.cells) * convolution.filters.shape[1]
+    if chunk_bytes > _MOST_PATCH_BYTES:
+        return batches
+
+    def cut(rng: np.random.Generator, progress: Float[np.ndarray, " steps"], size: int) -> Examples:
+        drawn = batches(rng, progress, size)
+        return drawn._replace(inputs=cut_patches(drawn.inputs, convolution.kernel, convolution.stride))
+
+    return cut
 
 
 def first_stage(
@@ -83,7 +107,10 @@ def first_stage(
         is_due = schedule.plateau is None or step % schedule.plateau.check_every == 0
         return watch(for_use(network), step) if watch and is_due else {}
 
-    network, curve = fit(network, loss, partial(batches, data), schedule, seed, journal, watch_for_use)
+    draw = partial(batches, data)
+    if type(loss) is AnswerLoss:  # any other may look at the images
+        draw = with_patches_cut(draw, network, schedule.batch_size)
+    network, curve = fit(network, loss, draw, schedule, seed, journal, watch_for_use)
     return for_use(network), curve
 
 

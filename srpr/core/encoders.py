@@ -10,9 +10,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray, UInt8
+from jaxtyping import Array, Float, PRNGKeyArray
 
-from srpr.core.convolution import Convolution
+from srpr.core.convolution import Convolution, ImageOrPatches
 from srpr.core.layers import POSITION, Linear, as_weight, coordinates, height_and_width
 from srpr.core.sizes import SLOT_WIDTH, TABLE_3, EncoderSizes
 
@@ -47,7 +47,7 @@ class CNNEncoder(eqx.Module):
         down, across = (ceil(cells / self.pool) for cells in self.cells)
         return down, across
 
-    def __call__(self, image: UInt8[Array, "height width 3"]) -> Float[Array, "cells features"]:
+    def __call__(self, image: ImageOrPatches) -> Float[Array, "cells features"]:
         features = self.convolution(image)
         down, across = self.map_shape
         if self.pool > 1:

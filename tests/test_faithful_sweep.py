@@ -124,7 +124,7 @@ def test_the_gain_from_few_scenes_follows_the_size_of_the_weights_and_not_their_
         assert entropy["mean_weight"] > plain["mean_weight"] / 2
         assert abs(entropy["few_accuracy"] - plain["few_accuracy"]) < 1
     gains = effects_of(8)
-    assert gains["from 1,000 scenes"].mean > 3 * gains["the best L1 − none"].mean
+    assert gains["with 1,000 scenes in stage 2"].mean > 3 * gains["the best L1 − none"].mean
 
 
 @pytest.mark.parametrize("benchmark", ["bc_rm", "rm_rp"])

@@ -62,7 +62,7 @@ def test_a_cells_possible_cause_by_hand(ours, changed, causes):
     assert [table1.possible_cause(cell, tried) for cell in cells.itertuples()] == causes
 
 
-@pytest.mark.parametrize(("wider", "cause"), [(97, "tuned recipe"), (99, "tuned recipe or wider")])
+@pytest.mark.parametrize(("wider", "cause"), [(97, "tuned recipe"), (99, "tuned recipe; wider")])
 def test_a_variant_of_the_tuned_recipe_gets_no_credit_for_the_tuning(wider, cause):
     table1 = notebook("06_table1")
     model = {"encoder": "cnn", "reasoner": "relation_net", "stage1_accuracy": 99, "control_accuracy": 50}

@@ -50,3 +50,8 @@ def test_only_batches_that_stay_small_are_cut(data):
     drawn = with_patches_cut(batches, network_for(36), 64)(np.random.default_rng(0), np.zeros(2), 64)
     assert drawn.inputs.shape == (2, 64, 25, 432)
     assert with_patches_cut(batches, network_for(256), 64) is batches
+
+
+def test_patches_start_at_a_multiple_of_64_bytes_which_jax_reads_in_place():
+    for scenes in range(1, 9):
+        assert cut_patches(np.ones((scenes, 36, 36, 3), np.uint8)).ctypes.data % 64 == 0

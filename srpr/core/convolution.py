@@ -20,6 +20,7 @@ RGB = 3  # numbers in a pixel
 _PADDING_BEFORE = 1  # pixels above the image, and to its left
 _PADDING_AFTER = 2  # Table 3 says 1, which does not give its map of 12×12 cells
 _PADDING = _PADDING_BEFORE + _PADDING_AFTER
+_ALIGNMENT = 64  # bytes
 
 ImageOrPatches = UInt8[Array, "height width 3"] | UInt8[Array, "patches pixels"]
 
@@ -47,7 +48,16 @@ def cut_patches(
     padded = np.pad(rows, ((0, 0), (_PADDING_BEFORE, _PADDING_AFTER), (RGB * _PADDING_BEFORE, RGB * _PADDING_AFTER)))
     everywhere = sliding_window_view(padded, (1, kernel, RGB * kernel))
     squares = everywhere[:, ::stride, :: RGB * stride]
-    return squares.reshape(*batch, -1, RGB * kernel**2)
+    return _aligned_copy(squares).reshape(*batch, -1, RGB * kernel**2)
+
+
+def _aligned_copy(array: np.ndarray) -> np.ndarray:
+    """A copy of an array, at an address from which JAX can read it without copying it again."""
+    room = np.empty(array.nbytes + _ALIGNMENT, np.uint8)
+    start = -room.ctypes.data % _ALIGNMENT
+    copy = np.ndarray(array.shape, array.dtype, room, start)
+    copy[:] = array
+    return copy
 
 
 def patches(

@@ -141,7 +141,9 @@ def test_the_papers_figure_lies_between_our_two_by_hand():
     rows = pd.DataFrame(model | {"benchmark": ["bc_cp", "bc_rm", "soc_relational"]})  # the paper has 53, 52 and 80
     table1 = notebook("06_table1")
     plain, tuned = (summarise(rows.assign(accuracy=ours), table1.paper) for ours in ([50, 60, 85], [70, 70, 75]))
-    assert table1.lies_between(plain, tuned) == 2
+    assert table1.lies_between(plain, tuned) == 1  # at 50, BC→CP is at chance, as the paper's 53 is
+    above_chance = summarise(rows.assign(accuracy=[70, 60, 85]), table1.paper)
+    assert table1.lies_between(above_chance, summarise(rows.assign(accuracy=[50, 70, 75]), table1.paper)) == 2
 
 
 def test_the_manual_says_how_far_a_second_training_moves_the_scores():

@@ -336,7 +336,7 @@ def test_a_notebook_that_is_run_and_saved_opens_again_as_it_was(lab, checkout):
     sources = "images => images.map(image => image.src.replace(/\\s/g, ''))"
     drawn = pictures.evaluate_all(sources)
     page.keyboard.press("Control+s")
-    wait_until(lambda: "The smoke profile" in path.read_text(encoding="utf-8"))
+    wait_until(lambda: "using the smoke profile" in path.read_text(encoding="utf-8"))
 
     saved = nbformat.read(path, as_version=4)
     nbformat.validate(saved)
@@ -351,7 +351,7 @@ def test_a_notebook_that_is_run_and_saved_opens_again_as_it_was(lab, checkout):
     show(lab, path.name)
     expect(pictures).to_have_count(figures)
     assert pictures.evaluate_all(sources) == drawn
-    expect(page.locator(".jp-OutputArea-output", has_text="The smoke profile")).to_have_count(1)
+    expect(page.locator(".jp-OutputArea-output", has_text="using the smoke profile")).to_have_count(1)
     assert page.locator(".jp-Dialog, [data-mime-type='application/vnd.jupyter.stderr']").count() == 0
 
 
